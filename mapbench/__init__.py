@@ -1,0 +1,60 @@
+"""MAP inference in discrete Markov random fields, with answers you can check."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from mapbench.errors import (
+    FormatError,
+    InputError,
+    MapbenchError,
+    ModelError,
+    OptionError,
+    UnsupportedModelError,
+)
+
+if TYPE_CHECKING:
+    from mapbench.api import solve, solver
+    from mapbench.formats import read, write
+    from mapbench.model import Model
+    from mapbench.result import Result, Status
+
+__version__ = "0.1.0"
+__all__ = [
+    "FormatError",
+    "InputError",
+    "MapbenchError",
+    "Model",
+    "ModelError",
+    "OptionError",
+    "Result",
+    "Status",
+    "UnsupportedModelError",
+    "read",
+    "solve",
+    "solver",
+    "write",
+]
+
+# Loaded on first use, so that the command line starts without numpy or numba.
+_HOME_OF = {
+    "Model": "model",
+    "Result": "result",
+    "Status": "result",
+    "read": "formats",
+    "solve": "api",
+    "solver": "api",
+    "write": "formats",
+}
+_SUBPACKAGES = ("formats", "generators", "graphs", "theory")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"mapbench.{name}")
+    if name in _HOME_OF:
+        return getattr(importlib.import_module(f"mapbench.{_HOME_OF[name]}"), name)
+    raise AttributeError(f"module 'mapbench' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_SUBPACKAGES])

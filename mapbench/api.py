@@ -1,0 +1,108 @@
+"""The calls that solve a model."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mapbench.errors import InputError
+from mapbench.kernels.normal_form import normal_form
+from mapbench.model import Model
+from mapbench.options import Options, option
+from mapbench.result import BoundSource, Result, StopReason, TraceRow
+from mapbench.solvers import registry, verdict
+from mapbench.solvers.base import Solver
+from mapbench.solvers.clock import Clock
+from mapbench.solvers.run import Run
+
+DEFAULT_TIME_LIMIT = 60.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget(Options):
+    """What every solver takes."""
+
+    time_limit: float | None = option(help="Seconds; None for no limit.", minimum=0)
+    seed: int = option(help="Seeds every random choice.", minimum=0)
+    threads: int | None = option(help="None for every core.", minimum=1, maximum=4096)
+
+    @classmethod
+    def of(cls, time_limit: float | None, seed: int, threads: int | None) -> "Budget":
+        return cls(time_limit=None if time_limit == math.inf else time_limit, seed=seed, threads=threads)
+
+
+def solver(name: str, **options: Any) -> Solver:
+    """A configured solver, to pass to `solve` as often as wanted."""
+    return registry.configured(name, options)
+
+
+def solve(
+    model: Model,
+    solver: str | Solver = registry.DEFAULT_SOLVER,
+    *,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+    seed: int = 0,
+    threads: int | None = None,
+    start: ArrayLike | None = None,
+    progress: Callable[[TraceRow], None] | None = None,
+    **options: Any,
+) -> Result:
+    """Find a low-energy assignment and a lower bound. A time-out or Ctrl-C returns the best so far.
+
+    `start` is a warm start, and the result is never worse; evidence overrides its labels.
+    `progress` is called as the energy or the bound improves. Other keywords are the solver's options.
+    """
+    if not isinstance(model, Model):
+        raise InputError(f"solve takes a Model, not a {type(model).__name__}; mapbench.read loads files")
+    if isinstance(solver, Solver):
+        method = (
+            type(solver).configure(dataclasses.asdict(solver) | options, solver.name) if options else solver
+        )
+    else:
+        method = registry.configured(solver, options)
+    budget = Budget.of(time_limit, seed, threads)
+    with Clock().running() as clock:
+        form = normal_form(model)
+        run = Run(
+            model,
+            form.graph,
+            form.integer_costs,
+            clock,
+            math.inf if budget.time_limit is None else budget.time_limit,
+            np.random.default_rng(budget.seed),
+            budget.threads or available_cores(),
+        )
+        if progress:
+            run.on_progress = lambda *row: progress(verdict.trace_row(model, form, *row))
+        if start is not None:
+            run.start = np.where(model.observed < 0, model.check_assignment(start), 0).astype(np.int32)
+        if form.impossible_factor is None:
+            stop_reason = _search(method, run)
+        else:
+            factor = model.describe_factor(form.impossible_factor)
+            run.details["infeasible_because"] = f"{factor} forbids all that the evidence allows"
+            run.raise_bound(math.inf, BoundSource.TABLE_MINIMA)
+            stop_reason = StopReason.COMPLETED
+        return verdict.conclude(run, form, method.name, budget.seed, stop_reason)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _search(method: Solver, run: Run) -> StopReason:
+    if run.start is not None:
+        run.offer(run.start)
+    try:
+        stop_reason = method.search(run)
+    except KeyboardInterrupt:
+        stop_reason = StopReason.INTERRUPTED
+    if run.best is None and run.bound < math.inf:
+        # A run that was cut short still owes the user an answer, if an obvious one is feasible.
+        run.offer(run.initial_labels())
+    return stop_reason

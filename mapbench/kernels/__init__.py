@@ -1,0 +1,1 @@
+"""Compiled loops over flat arrays. Python validates and allocates; kernels check nothing."""

@@ -1,0 +1,86 @@
+"""The form of a model that solvers work on."""
+
+from typing import NamedTuple
+
+from mapbench.kernels.jit import inlined, kernel
+from mapbench.model.arrays import Floats, Ints
+
+
+class FactorGraph(NamedTuple):
+    """A model with its evidence applied and every table's minimum taken out.
+
+    The *cost* of labels here is their energy less the model's floor (the constant plus every
+    table's minimum). No entry or weight is negative, so sums of costs never cancel and an offset
+    in the model costs no precision. Variables keep their indices; an observed one has the single
+    label 0. Each factor has two or more variables, all with two or more labels. Scopes may repeat.
+    """
+
+    cardinalities: Ints
+    """int32 (n,)."""
+    unary_start: Ints
+    """int64 (n + 1,)."""
+    unary: Floats
+    """Label a of variable v costs `unary[unary_start[v] + a]`."""
+    scope_start: Ints
+    """int64 (m + 1,)."""
+    scope: Ints
+    """int32. When every factor is a pair, `scope.reshape(-1, 2)` is the edge list."""
+    table_offset: Ints
+    """int64 (m,): where each factor's row-major table starts. Equal offsets mean a shared table."""
+    weight: Floats
+    """(m,): scales each factor's table; positive wherever the table holds +inf."""
+    tables: Floats
+    origin: Ints
+    """int32 (m,): each factor's index in the model."""
+
+    @property
+    def num_variables(self) -> int:
+        return len(self.cardinalities)
+
+    @property
+    def num_factors(self) -> int:
+        return len(self.weight)
+
+    @property
+    def is_pairwise(self) -> bool:
+        return len(self.scope) == 2 * len(self.weight)
+
+
+@inlined
+def factor_cost(graph: FactorGraph, factor: int, labels: Ints) -> float:
+    entry = 0
+    for slot in range(graph.scope_start[factor], graph.scope_start[factor + 1]):
+        variable = graph.scope[slot]
+        entry = entry * graph.cardinalities[variable] + labels[variable]
+    return graph.weight[factor] * graph.tables[graph.table_offset[factor] + entry]
+
+
+@inlined
+def table_size(graph: FactorGraph, factor: int) -> int:
+    size = 1
+    for slot in range(graph.scope_start[factor], graph.scope_start[factor + 1]):
+        size *= graph.cardinalities[graph.scope[slot]]
+    return size
+
+
+@kernel
+def total_cost(graph: FactorGraph, labels: Ints) -> float:
+    """The cost of int32 `labels`."""
+    total = 0.0
+    for variable in range(len(graph.cardinalities)):
+        total += graph.unary[graph.unary_start[variable] + labels[variable]]
+    for factor in range(len(graph.weight)):
+        total += factor_cost(graph, factor, labels)
+    return total
+
+
+@kernel
+def cheapest_labels(unary_start: Ints, unary: Floats, labels: Ints) -> None:
+    """Give each variable the first label with its smallest entry of `unary`."""
+    for variable in range(len(labels)):
+        first = unary_start[variable]
+        best = 0
+        for label in range(1, unary_start[variable + 1] - first):
+            if unary[first + label] < unary[first + best]:
+                best = label
+        labels[variable] = best

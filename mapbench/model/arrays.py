@@ -1,0 +1,93 @@
+"""Turning what callers pass into numpy arrays, or into an error that names the argument."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mapbench.errors import InputError, ModelError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[Any]
+Kind = Literal["costs", "potentials", "log_potentials"]
+
+
+def _numbers(values: ArrayLike, name: str, error: type[InputError]) -> NDArray[Any]:
+    if np.ma.is_masked(values):
+        raise error(f"{name} has masked entries; fill them first")
+    try:
+        array = np.asarray(values)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise error(f"{name} must be a rectangular array of numbers") from None
+    if array.dtype.kind not in "biuf":
+        raise error(f"{name} must hold real numbers, not {array.dtype.name}")
+    return array
+
+
+def as_floats(values: ArrayLike, name: str) -> Floats:
+    return _numbers(values, name, ModelError).astype(np.float64, copy=False)
+
+
+def as_float(value: float, name: str) -> float:
+    array = as_floats(value, name)
+    if array.ndim or np.isnan(array):
+        raise ModelError(f"{name} must be one number, not {value!r}")
+    return float(array)
+
+
+def as_integers(values: ArrayLike, name: str, error: type[InputError] = ModelError) -> Ints:
+    """Signed integers. Floats are taken when they are whole, as those from `np.loadtxt` are."""
+    array = _numbers(values, name, error)
+    if array.dtype.kind == "i":
+        return array
+    if array.dtype.kind != "b":
+        whole = (array == np.floor(array)) & (np.abs(array) < np.float64(2**62))
+        if not whole.all():
+            raise error(f"{name} must hold whole numbers, not {array[~whole].flat[0]}")
+    return array.astype(np.int64)
+
+
+def as_edges(edges: ArrayLike) -> Ints:
+    array = as_integers(edges, "edges")
+    if array.size == 0:
+        return array.reshape(0, 2)
+    if array.ndim != 2 or array.shape[1] != 2:
+        raise ModelError(f"edges must have shape (m, 2), not {array.shape}")
+    return array
+
+
+def as_costs(values: ArrayLike, kind: Kind, name: str) -> Floats:
+    """Costs from costs, from potentials (-ln) or from log-potentials (negated)."""
+    if kind not in ("costs", "potentials", "log_potentials"):
+        raise ModelError(f"kind must be 'costs', 'potentials' or 'log_potentials', not {kind!r}")
+    array = as_floats(values, name)
+    if kind == "costs":
+        return array
+    valid = (array < np.inf) & (array >= (0 if kind == "potentials" else -np.inf))
+    if not valid.all():
+        rule = "finite and not negative" if kind == "potentials" else "below +inf"
+        raise ModelError(f"{name} holds {array[~valid].flat[0]}, but {kind} must be {rule}")
+    with np.errstate(divide="ignore"):
+        return np.asarray(0.0 - (np.log(array) if kind == "potentials" else array))
+
+
+def starts_of(sizes: ArrayLike) -> Ints:
+    """Offsets of consecutive runs with these sizes: one more entry, starting at 0."""
+    starts = np.zeros(np.size(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:], dtype=np.int64)
+    return starts
+
+
+def first_true(mask: NDArray[np.bool_]) -> int | None:
+    return int(mask.argmax()) if mask.any() else None
+
+
+def partial_sums(terms: Floats) -> list[float]:
+    """A short list whose `math.fsum` is the sum of `terms`: exactly if they are few, else to a few ulps."""
+    if len(terms) <= 4096:
+        return terms.tolist()
+    whole = len(terms) // 64 * 64
+    return [*terms[:whole].reshape(-1, 64).sum(axis=1).tolist(), math.fsum(terms[whole:].tolist())]

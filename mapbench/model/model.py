@@ -1,0 +1,225 @@
+"""The immutable model: factors as flat arrays."""
+
+import copy
+import math
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mapbench.errors import InputError
+from mapbench.model import builders, evidence, spins, validation
+from mapbench.model.arrays import Floats, Ints, Kind, as_integers, first_true, partial_sums
+from mapbench.model.blocks import Block, factor_blocks
+from mapbench.model.from_graph import networkx_arrays
+from mapbench.model.objective import Objective
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A discrete Markov random field: energy(x) = constant + Σ_f weights[f] · table_f[x on f's scope].
+
+    Build one with a `from_*` constructor or `mapbench.read`. Every constructor also takes the fields
+    from `constant` on as keywords. All arrays are copied, checked and made read-only.
+    """
+
+    cardinalities: Ints
+    """int32 (n,): each variable's number of labels."""
+    scope_start: Ints
+    """int64 (m + 1,): factor f's scope is `scope_variables[scope_start[f] : scope_start[f + 1]]`."""
+    scope_variables: Ints
+    """int32."""
+    table_index: Ints
+    """int32 (m,): the table of each factor. Factors whose scopes have one shape may share a table."""
+    weights: Floats
+    """float64 (m,): scales each factor's table."""
+    table_start: Ints
+    """int64 (t + 1,): table i is `table_entries[table_start[i] : table_start[i + 1]]`, row-major."""
+    table_entries: Floats
+    """float64 costs; +inf forbids."""
+    constant: float = 0.0
+    cutoff: float = math.inf
+    """A total at or above it is infeasible."""
+    variable_names: Sequence[Hashable] | None = None
+    state_names: Sequence[Sequence[Hashable]] | None = None
+    grid_shape: tuple[int, ...] | None = None
+    """Set when the variables are the cells of an array of this shape, in row-major order."""
+    objective: Objective = Objective.COST
+    bayesian: bool = False
+    """Whether each factor is the conditional table of its last variable."""
+    observed: Ints = field(init=False)
+    """int32 (n,): the evidence, -1 for a free variable. Set by `given`."""
+
+    def __post_init__(self) -> None:
+        self.__setstate__(validation.checked_fields(vars(self)))
+        validation.check_tables(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for value in state.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+        vars(self).update(state)
+
+    def __repr__(self) -> str:
+        observed = np.count_nonzero(self.observed >= 0)
+        return f"<Model: {self.num_variables} variables ({observed} observed), {self.num_factors} factors>"
+
+    @classmethod
+    def from_costs(
+        cls,
+        unary: ArrayLike,
+        edges: ArrayLike,
+        pairwise: ArrayLike,
+        weights: ArrayLike | None = None,
+        **fields: Any,
+    ) -> Self:
+        """A pairwise model from costs: unary (n, L), edges (m, 2), and pairwise (L, L) or (m, L, L).
+
+        `weights` (m,) scales each edge's table. Factor v is variable v's, and factor n + e is edge e's.
+        """
+        return cls(**builders.pairwise_arrays(unary, edges, pairwise, weights, "costs") | fields)
+
+    @classmethod
+    def from_potentials(cls, unary: ArrayLike, edges: ArrayLike, pairwise: ArrayLike, **fields: Any) -> Self:
+        """As `from_costs`, from non-negative potentials whose product is maximised; 0 forbids."""
+        return cls(**builders.pairwise_arrays(unary, edges, pairwise, None, "potentials") | fields)
+
+    @classmethod
+    def from_log_potentials(
+        cls,
+        unary: ArrayLike,
+        edges: ArrayLike,
+        pairwise: ArrayLike,
+        weights: ArrayLike | None = None,
+        **fields: Any,
+    ) -> Self:
+        """As `from_costs`, from natural-log potentials whose sum is maximised; -inf forbids."""
+        return cls(**builders.pairwise_arrays(unary, edges, pairwise, weights, "log_potentials") | fields)
+
+    @classmethod
+    def from_factors(
+        cls,
+        cardinalities: ArrayLike,
+        factors: Iterable[tuple[ArrayLike, ArrayLike]],
+        kind: Kind = "costs",
+        **fields: Any,
+    ) -> Self:
+        """A model of any arity from (scope, table) pairs. A table's axes follow its scope, or it is flat."""
+        return cls(**builders.factor_arrays(cardinalities, factors, kind) | fields)
+
+    @classmethod
+    def from_grid(
+        cls,
+        unary: ArrayLike,
+        pairwise: ArrayLike,
+        weights: float | Sequence[ArrayLike] = 1.0,
+        **fields: Any,
+    ) -> Self:
+        """An image or volume from costs: unary (H, W, ..., L), and one (L, L) table between neighbours.
+
+        `weights` is one number, or one array per axis: (H - 1, W) down, then (H, W - 1) across.
+        """
+        return cls(**builders.grid_arrays(unary, pairwise, weights) | fields)
+
+    @classmethod
+    def from_ising(cls, h: ArrayLike, edges: ArrayLike, couplings: ArrayLike, **fields: Any) -> Self:
+        """Energy Σ h[i]·s_i + Σ couplings[e]·s_i·s_j + `constant`. Label 0 is s = -1 and label 1 is +1."""
+        return cls(**spins.ising_arrays(h, edges, couplings) | fields)
+
+    @classmethod
+    def from_qubo(cls, matrix: Any, **fields: Any) -> Self:
+        """Energy xᵀQx + `constant` over x in {0, 1}, for Q dense, sparse or a {(i, j): value} mapping."""
+        return cls(**spins.qubo_arrays(matrix) | fields)
+
+    @classmethod
+    def from_networkx(
+        cls,
+        graph: "nx.Graph",
+        kind: Kind = "costs",
+        unary: str = "unary",
+        pairwise: str = "pairwise",
+        **fields: Any,
+    ) -> Self:
+        """A model from tables in the node attribute `unary` and the edge attribute `pairwise`.
+
+        Variables follow the graph's node order and take the nodes as names. A table that is not
+        symmetric needs a directed graph, where its rows belong to the edge's source.
+        """
+        return cls(**networkx_arrays(graph, kind, unary, pairwise) | fields)
+
+    @property
+    def num_variables(self) -> int:
+        return len(self.cardinalities)
+
+    @property
+    def num_factors(self) -> int:
+        return len(self.table_index)
+
+    @property
+    def max_arity(self) -> int:
+        return int(np.diff(self.scope_start).max(initial=0))
+
+    def scope(self, factor: int) -> Ints:
+        return self.scope_variables[self.scope_start[factor] : self.scope_start[factor + 1]]
+
+    def table(self, factor: int) -> Floats:
+        """One factor's costs, weight applied, with an axis for each variable of its scope."""
+        index = self.table_index[factor]
+        entries = self.table_entries[self.table_start[index] : self.table_start[index + 1]]
+        return (self.weights[factor] * entries).reshape(self.cardinalities[self.scope(factor)])
+
+    def describe_factor(self, factor: int) -> str:
+        """How messages name a factor."""
+        names = self.variable_names or range(self.num_variables)
+        return f"factor {factor} over ({', '.join(repr(names[v]) for v in self.scope(factor))})"
+
+    def blocks(self) -> Iterator[Block]:
+        """All factors, in groups of one arity, for vectorised work in bounded memory."""
+        return factor_blocks(self.scope_start, self.scope_variables)
+
+    def check_assignment(self, assignment: ArrayLike) -> Ints:
+        """`assignment` as a flat array, if it has a label in range for every variable."""
+        labels = as_integers(assignment, "an assignment", InputError)
+        if labels.shape not in ((self.num_variables,), self.grid_shape):
+            raise InputError(f"an assignment needs {self.num_variables} labels, not shape {labels.shape}")
+        labels = labels.ravel()
+        if (v := first_true((labels < 0) | (labels >= self.cardinalities))) is not None:
+            raise InputError(f"variable {v} has labels 0 to {self.cardinalities[v] - 1}, not {labels[v]}")
+        return labels
+
+    def total_cost(self, assignment: ArrayLike) -> float:
+        """The sum of the constant and the tables at `assignment`, whatever the evidence and cutoff."""
+        labels = self.check_assignment(assignment)
+        sums = [self.constant]
+        for factors, scopes in self.blocks():
+            entry = np.zeros(len(scopes), np.int64)
+            for axis, variables in enumerate(scopes.T):
+                if axis:
+                    entry *= self.cardinalities.take(variables)
+                entry += labels.take(variables)
+            entry += self.table_start.take(self.table_index[factors])
+            sums += partial_sums(self.table_entries.take(entry) * self.weights[factors])
+        return math.fsum(sums)
+
+    def energy(self, assignment: ArrayLike) -> float:
+        """The energy of a full assignment: +inf if it is forbidden, cut off or against the evidence."""
+        labels = self.check_assignment(assignment)
+        total = self.total_cost(labels)
+        against_evidence = ((self.observed >= 0) & (self.observed != labels)).any()
+        return math.inf if against_evidence or total >= self.cutoff else total
+
+    def given(self, labels: Mapping[int, int]) -> Self:
+        """A model with more evidence, as {variable index: label index}. The tables are shared."""
+        observed = evidence.merged(self.observed, self.cardinalities, labels)
+        model = copy.copy(self)
+        model.__setstate__({"observed": observed})
+        return model
+
+    def given_names(self, states: Mapping[Hashable, Hashable]) -> Self:
+        """As `given`, from {variable name: state name}. Where the model has no names, indices stand in."""
+        return self.given(evidence.indices_of_names(self, states))

@@ -1,0 +1,1 @@
+"""The solvers, the run that they report to, and their registry."""

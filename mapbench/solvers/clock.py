@@ -1,0 +1,76 @@
+"""A stopwatch that stands still while numba compiles."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from numba.core import event
+
+logger = logging.getLogger("mapbench")
+
+_running: ContextVar["Clock | None"] = ContextVar("clock", default=None)
+
+
+class Clock:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._started = time.perf_counter()
+        self._pauses = 0
+        self._paused_at = 0.0
+        self.compile_seconds = 0.0
+        self.announced_compilation = False
+
+    @property
+    def seconds(self) -> float:
+        with self._lock:
+            now = self._paused_at if self._pauses else time.perf_counter()
+            return now - self._started - self.compile_seconds
+
+    @contextmanager
+    def running(self) -> Iterator["Clock"]:
+        """Pause this clock for compilation in the current context."""
+        token = _running.set(self)
+        try:
+            yield self
+        finally:
+            _running.reset(token)
+
+    def pause(self) -> None:
+        with self._lock:
+            if self._pauses == 0:
+                self._paused_at = time.perf_counter()
+            self._pauses += 1
+
+    def resume(self) -> None:
+        with self._lock:
+            self._pauses -= 1
+            if self._pauses == 0:
+                self.compile_seconds += time.perf_counter() - self._paused_at
+
+
+class _PauseWhileCompiling(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        if clock := _running.get():
+            clock.pause()
+
+    def on_end(self, _: event.Event) -> None:
+        if clock := _running.get():
+            clock.resume()
+
+
+class _AnnounceCompilation(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        if (clock := _running.get()) and not clock.announced_compilation:
+            clock.announced_compilation = True
+            logger.warning("Compiling kernels for first use. They are cached, and the time limit waits.")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+# The lock is held for loading from the cache too; the compile event fires only on a cache miss.
+event.register("numba:compiler_lock", _PauseWhileCompiling())
+event.register("numba:compile", _AnnounceCompilation())

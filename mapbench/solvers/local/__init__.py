@@ -1,0 +1,1 @@
+"""Solvers that improve an assignment by local moves."""

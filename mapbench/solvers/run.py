@@ -1,0 +1,173 @@
+"""The state of one solve: its clock, random numbers, best assignment, bound and trace."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mapbench.errors import UnsupportedModelError
+from mapbench.kernels.adjacency import Adjacency, Incidence, adjacency_of, incidence_of
+from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, total_cost
+from mapbench.model import Model
+from mapbench.model.arrays import Ints
+from mapbench.result import BoundSource
+from mapbench.solvers.clock import Clock
+
+RELATIVE_GAP = 1e-9
+EXACT_INTEGERS = 2.0**53
+"""Sums of integers below this do not round."""
+
+_TRACE_RESOLUTION = 0.02
+_SHORTEST_SLICE, _LONGEST_SLICE = 0.0005, 0.05
+
+
+@dataclass(eq=False)
+class Run:
+    """Solvers speak to a run in the graph's terms: its labels, and costs above the model's floor."""
+
+    model: Model
+    """For naming things in messages. Solvers work on `graph`."""
+    graph: FactorGraph
+    integer_costs: bool
+    clock: Clock
+    time_limit: float
+    rng: np.random.Generator
+    threads: int
+    start: Ints | None = None
+    """The caller's warm start, which may be infeasible."""
+    on_progress: Callable[[float, float, float], None] | None = None
+
+    best: Ints | None = field(default=None, init=False)
+    """The cheapest labels of finite cost offered so far."""
+    best_cost: float = field(default=math.inf, init=False)
+    bound: float = field(default=0.0, init=False)
+    bound_source: BoundSource = field(default=BoundSource.TABLE_MINIMA, init=False)
+    proved: bool = field(default=False, init=False)
+    """Whether an exact method vouches for `best`."""
+    details: dict[str, Any] = field(default_factory=dict, init=False)
+    """Goes to `Result.details`: numbers, text, arrays, and lists and dicts of them."""
+    trace: list[tuple[float, float, float]] = field(default_factory=list, init=False)
+
+    @cached_property
+    def incidence(self) -> Incidence:
+        return incidence_of(self.graph.num_variables, self.graph.scope_start, self.graph.scope)
+
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        return adjacency_of(self.graph.scope_start, self.graph.scope, self.incidence)
+
+    @property
+    def seconds_left(self) -> float:
+        """At least 0, and +inf without a time limit."""
+        return max(0.0, self.time_limit - self.clock.seconds)
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.seconds_left == 0
+
+    @property
+    def rounding(self) -> float:
+        """The relative error of a sum of the graph's costs.
+
+        That is the worst case up to two million terms. Past that it is capped, since errors of
+        both signs then leave the true error orders of magnitude below the worst case.
+        """
+        terms = self.model.num_factors + self.graph.num_variables + 4
+        return min(terms * sys.float_info.epsilon, RELATIVE_GAP / 2)
+
+    @property
+    def gap_closed(self) -> bool:
+        """Whether `best` is optimal, or the graph is proved infeasible."""
+        if self.best is None:
+            return self.bound == math.inf
+        gap = self.best_cost - self.bound
+        if not self.integer_costs:
+            return gap <= RELATIVE_GAP * self.best_cost
+        return gap < 1 if self.best_cost < EXACT_INTEGERS else gap <= 2 * self.rounding * self.best_cost
+
+    def require_pairwise(self, solver: str) -> None:
+        if not self.graph.is_pairwise:
+            factor = self.graph.origin[np.argmax(np.diff(self.graph.scope_start) > 2)]
+            raise UnsupportedModelError(
+                f"{solver} takes pairwise models, but {self.model.describe_factor(factor)} has more "
+                "than two variables; loc and milp take any arity"
+            )
+
+    def initial_labels(self) -> Ints:
+        """Fresh int32 labels to improve: the best so far, else the start, else each variable's cheapest."""
+        for known in (self.best, self.start):
+            if known is not None:
+                return known.copy()
+        labels = np.empty(self.graph.num_variables, np.int32)
+        cheapest_labels(self.graph.unary_start, self.graph.unary, labels)
+        return labels
+
+    def offer(self, labels: Ints) -> float:
+        """Score `labels`, keep a copy unless the best is cheaper, and return their cost."""
+        labels = np.array(labels, np.int32)
+        if labels.shape != self.graph.cardinalities.shape or (
+            (labels.view(np.uint32) >= self.graph.cardinalities.view(np.uint32)).any()
+        ):
+            raise IndexError("a solver offered labels that do not fit the graph")
+        cost = total_cost(self.graph, labels)
+        if cost <= self.best_cost and cost < math.inf:
+            self.best, self.best_cost = labels, cost
+            self.note_progress(cost)
+        return cost
+
+    def raise_bound(self, bound: float, source: BoundSource) -> None:
+        """Take a lower bound on the graph's cost; +inf says that nothing is feasible.
+
+        The rounding of sums of the graph's own costs is allowed for here. A solver allows for any
+        other: cancellation among messages, integer scaling, the tolerances of an outside solver.
+        """
+        if not bound > 0:
+            return
+        if self.integer_costs and bound < EXACT_INTEGERS:
+            bound = math.ceil(bound)
+        else:
+            bound *= 1 - self.rounding
+        if bound > self.bound:
+            self.bound, self.bound_source = float(bound), source
+            self.note_progress(self.best_cost)
+
+    def prove_best(self) -> None:
+        """For exact methods: no labels are cheaper than those offered, or none is feasible."""
+        self.proved = True
+        self.raise_bound(self.best_cost, BoundSource.EXACT_METHOD)
+
+    def note_progress(self, cost: float) -> None:
+        """Trace a cost that the solver has reached and will offer, without the work of scoring it."""
+        now = self.clock.seconds
+        if self.trace:
+            cost = min(cost, self.trace[-1][1])
+            if (cost, self.bound) == self.trace[-1][1:]:
+                return
+        if len(self.trace) > 1 and now < self.trace[-2][0] * (1 + _TRACE_RESOLUTION):
+            self.trace.pop()
+        self.trace.append((now, cost, self.bound))
+        if self.on_progress:
+            self.on_progress(now, cost, self.bound)
+
+    def slices(self, first_work: int = 20_000) -> Iterator[int]:
+        """Budgets for a resumable kernel, in its own units of work, until the time is up.
+
+        Each is sized to take a few percent of the time so far, so that the trace, the time limit
+        and Ctrl-C all stay close. A result must not depend on where the slices fall.
+        """
+        work = first_work
+        while not self.out_of_time:
+            began = self.clock.seconds
+            yield work
+            now = self.clock.seconds
+            wanted = min(max(_TRACE_RESOLUTION * now, _SHORTEST_SLICE), _LONGEST_SLICE)
+            work = min(max(1, math.ceil(work * min(4.0, wanted / max(now - began, 1e-7)))), 1 << 40)
+
+    def part(self, graph: FactorGraph, seconds: float = math.inf, integer_costs: bool = False) -> "Run":
+        """A run for a sub-problem, on this run's clock and within its time limit."""
+        time_limit = min(self.time_limit, self.clock.seconds + seconds)
+        return Run(self.model, graph, integer_costs, self.clock, time_limit, self.rng, self.threads)

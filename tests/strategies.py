@@ -1,0 +1,73 @@
+"""Small models of every awkward kind, for hypothesis."""
+
+import dataclasses
+import math
+
+import numpy as np
+from hypothesis import strategies as st
+
+import mapbench as mb
+
+SCALES = [1.0, 1e-9, 1e-3, 1e6, 1e12]
+
+
+@st.composite
+def models(draw, *, max_variables=6, max_labels=3, max_arity=3, forbidden=True, extras=True):
+    """Mixed label counts and arities, ties, forbidden entries, scales, offsets; maybe empty or in parts.
+
+    `extras` adds evidence and a cutoff.
+    """
+    rng = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
+    count = draw(st.sampled_from([*range(max_variables, -1, -1), *[max_variables] * 3]))
+    cardinalities = rng.choice([1, *[*range(2, max_labels + 1)] * 4], count)
+    scales = draw(st.sampled_from([*([scale] for scale in SCALES), SCALES]))
+    whole = draw(st.booleans())
+    offset = draw(st.sampled_from([0, 0, 0, 1e6]))
+    forbidden_share = draw(st.sampled_from([0, 0, 0.1, 0.4])) if forbidden else 0
+
+    def table(shape):
+        costs = rng.integers(-2, 3, shape) if whole else rng.normal(size=shape)
+        return np.where(rng.random(shape) < forbidden_share, np.inf, (costs + offset) * rng.choice(scales))
+
+    if count >= 2 and max_arity >= 2 and draw(st.integers(0, 3)) == 3:
+        labels = int(cardinalities.max())
+        edges = [rng.permutation(count)[:2] for _ in range(rng.integers(3 * count))]
+        shared = table((labels, labels))
+        weights = rng.choice([0.5, 1, 3] if np.isinf(shared).any() else [-2, -0.3, 0, 1, 3], len(edges))
+        model = mb.Model.from_costs(table((count, labels)), edges, shared, weights)
+    else:
+        arities = [arity for arity in (0, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 4) if arity <= min(max_arity, count)]
+        scopes = [rng.permutation(count)[: rng.choice(arities)] for _ in range(rng.integers(3 * count + 2))]
+        model = mb.Model.from_factors(cardinalities, [(s, table(tuple(cardinalities[s]))) for s in scopes])
+    model = dataclasses.replace(model, constant=draw(st.sampled_from([0, 0, -7, 0.1, 1e9])))
+    if extras and draw(st.integers(0, 4)) == 4:
+        cutoff = min(model.energy(rng.integers(model.cardinalities)) for _ in range(rng.choice([1, 50])))
+        model = dataclasses.replace(model, cutoff=cutoff if math.isfinite(cutoff) else 0.0)
+    if extras and draw(st.integers(0, 3)) == 3:
+        seen = rng.permutation(count)[: rng.integers(count + 1)]
+        model = model.given({v: rng.integers(model.cardinalities[v]) for v in seen})
+    return model
+
+
+@st.composite
+def submodular_models(draw, max_variables=7, max_labels=2):
+    """Truncated linear tables with non-negative weights: metric, and submodular when binary."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
+    count, labels = draw(st.integers(2, max_variables)), draw(st.integers(2, max_labels))
+    scale = draw(st.sampled_from(SCALES))
+    edges = [rng.permutation(count)[:2] for _ in range(rng.integers(3 * count))]
+    distance = np.minimum(abs(np.subtract.outer(range(labels), range(labels))), 2)
+    unary = scale * rng.normal(size=(count, labels))
+    return mb.Model.from_costs(unary, edges, distance, scale * rng.random(len(edges)))
+
+
+def any_models():
+    """A mix in which every solver finds models that it takes."""
+    return st.one_of(
+        models(),
+        models(max_arity=4, max_variables=5, max_labels=4),
+        models(max_arity=2),
+        models(max_arity=2, max_labels=2, max_variables=8),
+        submodular_models(),
+        submodular_models(max_variables=5, max_labels=4),
+    )
