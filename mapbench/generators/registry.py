@@ -1,0 +1,89 @@
+"""Every family by name, and models from names, parameters and a seed."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mapbench.errors import OptionError
+from mapbench.generators.base import MAX_TABLE_ENTRIES, GraphFamily, PotentialFamily, check_limit
+from mapbench.generators.binary import Gaussian, Hardcore, Ising, PlusMinusJ
+from mapbench.generators.doubling import Doubling
+from mapbench.generators.expander import Expander
+from mapbench.generators.fractals import Laakso, Sierpinski
+from mapbench.generators.geometric import Geometric
+from mapbench.generators.lattices import Cycle, Grid, Path, Strip, Torus
+from mapbench.generators.multilabel import Potts, RandomTables, TruncatedLinear
+from mapbench.graphs import Graph
+from mapbench.model import Model
+from mapbench.options import Options, checked
+
+Family = TypeVar("Family")
+
+GRAPH_FAMILIES: dict[str, type[GraphFamily]] = {
+    "path": Path,
+    "cycle": Cycle,
+    "strip": Strip,
+    "grid": Grid,
+    "torus": Torus,
+    "geometric": Geometric,
+    "sierpinski": Sierpinski,
+    "laakso": Laakso,
+    "doubling": Doubling,
+    "expander": Expander,
+}
+POTENTIAL_FAMILIES: dict[str, type[PotentialFamily]] = {
+    "ising": Ising,
+    "hardcore": Hardcore,
+    "pm-j": PlusMinusJ,
+    "gaussian": Gaussian,
+    "potts": Potts,
+    "truncated-linear": TruncatedLinear,
+    "random": RandomTables,
+}
+
+
+def generate(family: str, potential: str = "ising", *, seed: int = 0, **parameters: Any) -> Model:
+    """A random pairwise model. Each parameter, a value or its text, goes to the family that has its name."""
+    graph_class = _named(family, GRAPH_FAMILIES, "graph")
+    potential_class = _named(potential, POTENTIAL_FAMILIES, "potential")
+    for_graph, for_potential = _own(graph_class, parameters), _own(potential_class, parameters)
+    for name in parameters:
+        if name not in for_graph and name not in for_potential:
+            raise OptionError(
+                f"no parameter is named {name!r}; {family} takes {', '.join(_names(graph_class))}, "
+                f"and {potential} takes {', '.join(_names(potential_class))}"
+            )
+    graphs = graph_class.configure(for_graph, family)
+    potentials = potential_class.configure(for_potential, potential)
+    check_limit(potentials.table_entries(*graphs.size()), MAX_TABLE_ENTRIES, "table entries")
+    graph_rng, potential_rng = _streams(seed)
+    return potentials.build(graphs.build(graph_rng), potential_rng)
+
+
+def generate_graph(family: str, *, seed: int = 0, **parameters: Any) -> Graph:
+    """The graph that `generate` uses for this family, seed and parameters, whatever the potentials."""
+    return _named(family, GRAPH_FAMILIES, "graph").configure(parameters, family).build(_streams(seed)[0])
+
+
+def _named(name: str, families: Mapping[str, Family], kind: str) -> Family:
+    if not isinstance(name, str) or name not in families:
+        raise OptionError(f"no {kind} family is named {name!r}; the families are {', '.join(families)}")
+    return families[name]
+
+
+def _names(family: type[Options]) -> list[str]:
+    return [field.name for field in dataclasses.fields(family)]
+
+
+def _own(family: type[Options], parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in parameters.items() if name.replace("-", "_") in _names(family)}
+
+
+def _streams(seed: int) -> list[np.random.Generator]:
+    """Independent generators for the graph and for its potentials."""
+    seed = checked("seed", seed, int)
+    if seed < 0:
+        raise OptionError(f"seed must be at least 0, not {seed}")
+    return np.random.default_rng(seed).spawn(2)
