@@ -1,0 +1,1 @@
+"""The local polytope, handed to outside solvers."""

@@ -1,0 +1,121 @@
+"""What the three solvers share: the memory limit, and the exact ones' rounds of solving."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from mapbench.errors import UnsupportedModelError
+from mapbench.model.arrays import Floats, Ints
+from mapbench.options import option
+from mapbench.result import BoundSource, StopReason
+from mapbench.solvers.base import Solver
+from mapbench.solvers.programs.integer_program import IntegerProgram, integer_program
+from mapbench.solvers.programs.job import Job, OutOfTime, supervise
+from mapbench.solvers.programs.polytope import table_sizes
+from mapbench.solvers.programs.rounding import offer_greedy_labels
+from mapbench.solvers.run import Run
+
+_MAX_NONZEROS = 2**31 - 1
+"""Both back ends index with 32 bits."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProgramSolver(Solver):
+    bytes_per_nonzero: ClassVar[int]
+    """Of the polytope's matrix, with the back end's own copies."""
+
+    memory_mb: float = option(8192, help="Refuse a program that is forecast to need more memory.", above=0)
+
+    def search(self, run: Run) -> StopReason:
+        self._refuse_if_too_large(run)
+        try:
+            offer_greedy_labels(run)
+            if not run.gap_closed:
+                self.solve_program(run)
+        except OutOfTime:
+            return StopReason.COMPLETED if run.gap_closed else StopReason.TIME_LIMIT
+        return StopReason.COMPLETED
+
+    @abstractmethod
+    def solve_program(self, run: Run) -> None:
+        """Raise `OutOfTime` if the time limit ends the work."""
+
+    def _refuse_if_too_large(self, run: Run) -> None:
+        graph = run.graph
+        nonzeros = len(graph.unary) + int(graph.cardinalities[graph.scope].sum(dtype=np.int64))
+        nonzeros += int(table_sizes(graph) @ np.diff(graph.scope_start))
+        megabytes = nonzeros * self.bytes_per_nonzero / 2**20
+        if megabytes > self.memory_mb or nonzeros > _MAX_NONZEROS:
+            limit = f"memory_mb={self.memory_mb:g}" if megabytes > self.memory_mb else "it can index"
+            raise UnsupportedModelError(
+                f"{self.name} would need about {megabytes:,.0f} MB for {nonzeros:,} nonzeros, more than "
+                f"{limit}; loc and trws take larger models"
+            )
+
+
+@dataclass(frozen=True)
+class Round:
+    """One solve of an integer program, as its back end sees it from the job's thread."""
+
+    program: IntegerProgram
+    start: Ints | None
+    """A feasible value for every column."""
+    seed: int
+    run: Run
+    job: Job
+
+    def found(self, solution: Floats | Ints) -> None:
+        self.job.post(self.run.offer, self.program.labels_of(solution))
+
+    def bounded(self, bound: float) -> None:
+        """Take a bound in the program's units, with the back end's tolerances already allowed for."""
+        if 0 < bound < math.inf:
+            self._post_bound(math.ceil(bound) * self.program.unit)
+
+    def infeasible(self) -> None:
+        # With a start in hand that is the back end's mistake.
+        if self.start is None:
+            self._post_bound(math.inf)
+
+    def counted(self, **counts: float) -> None:
+        for name, count in counts.items():
+            self.job.post(add_to_detail, self.run, name, count)
+
+    def _post_bound(self, bound: float) -> None:
+        self.job.post(self.run.raise_bound, bound, BoundSource.OUTSIDE_SOLVER)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExactProgramSolver(ProgramSolver):
+    """The best known cost sets the program's precision, so a cheaper answer can call for another round."""
+
+    def solve_program(self, run: Run) -> None:
+        while True:
+            known_cost = run.best_cost
+            add_to_detail(run, "rounds", 1)
+            supervise(run, partial(self._round, run, run.best, known_cost, draw_seed(run)))
+            if run.gap_closed or run.best_cost == known_cost:
+                return
+
+    @abstractmethod
+    def solve_round(self, this: Round) -> None:
+        """Report to `this` all that is found, and raise `OutOfTime` if stopped short."""
+
+    def _round(self, run: Run, known: Ints | None, known_cost: float, seed: int, job: Job) -> None:
+        program = integer_program(run.graph, run.integer_costs, known_cost, job)
+        job.check()
+        self.solve_round(
+            Round(program, None if known is None else program.solution_of(known), seed, run, job)
+        )
+
+
+def draw_seed(run: Run) -> int:
+    return int(run.rng.integers(2**31 - 1))
+
+
+def add_to_detail(run: Run, name: str, count: float) -> None:
+    run.details[name] = run.details.get(name, 0) + count

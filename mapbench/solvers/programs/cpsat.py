@@ -1,0 +1,97 @@
+"""The integer program through OR-Tools' CP-SAT."""
+
+import sys
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from ortools.sat.python import cp_model
+
+from mapbench.solvers.programs.base import ExactProgramSolver, Round
+from mapbench.solvers.programs.job import OutOfTime
+
+
+@dataclass(frozen=True, kw_only=True)
+class CpSat(ExactProgramSolver):
+    """Clause learning with the local polytope as its LP, through OR-Tools, in exact integers."""
+
+    name = "cpsat"
+    bytes_per_nonzero = 1000
+
+    def solve_round(self, this: Round) -> None:
+        model, solver, costs = _model(this), _solver(this), this.program.costs
+        # CP-SAT shows its integer bound as a double, after adding an offset that may be as large as this.
+        largest = float(np.abs(costs).sum())
+        allowance = 8 * sys.float_info.epsilon * largest
+        solver.best_bound_callback = lambda bound: this.bounded(bound - allowance)
+        this.job.interrupt = solver.stop_search
+        this.job.check()
+
+        status = solver.solve(model, _Incumbents(this))
+        this.counted(
+            branches=solver.num_branches, deterministic_time=solver.response_proto.deterministic_time
+        )
+        if status == cp_model.OPTIMAL:
+            solution = np.array(solver.response_proto.solution)
+            this.found(solution)
+            this.bounded(int(costs @ solution))
+        elif status == cp_model.INFEASIBLE:
+            this.infeasible()
+        elif status == cp_model.MODEL_INVALID:
+            raise RuntimeError(f"CP-SAT refused the program: {solver.solution_info()}")
+        else:
+            raise OutOfTime
+
+
+def _model(this: Round) -> cp_model.CpModel:
+    """With -x read as the literal "not x", each equality is an exactly-one and each other row a clause."""
+    program, matrix = this.program, this.program.matrix
+    model = cp_model.CpModel()
+    proto = model.proto
+    for upper in program.upper.tolist():
+        this.job.check()
+        proto.variables.add().domain.extend((0, upper))
+    literals = np.where(matrix.data > 0, matrix.indices, ~matrix.indices).tolist()
+    for row, (first, end) in enumerate(pairwise(matrix.indptr.tolist())):
+        this.job.check()
+        constraint = proto.constraints.add()
+        kind = constraint.exactly_one if row < program.equalities else constraint.bool_or
+        kind.literals.extend(literals[first:end])
+    charged = np.flatnonzero(program.costs)
+    proto.objective.vars.extend(charged.tolist())
+    proto.objective.coeffs.extend(program.costs[charged].tolist())
+    if this.start is not None:
+        proto.solution_hint.vars.extend(range(len(this.start)))
+        proto.solution_hint.values.extend(this.start.tolist())
+    return model
+
+
+def _solver(this: Round) -> cp_model.CpSolver:
+    solver = cp_model.CpSolver()
+    parameters = solver.parameters
+    parameters.num_workers = this.run.threads
+    parameters.random_seed = this.seed
+    parameters.max_time_in_seconds = this.run.seconds_left
+    parameters.catch_sigint_signal = False
+    # The gap limits are tested in doubles, and meeting one also reads OPTIMAL.
+    parameters.absolute_gap_limit = parameters.relative_gap_limit = 0
+    # Proofs come from the LP, so it gets every clause from the start. The default portfolio for a
+    # few workers has no such search, whatever the linearisation level.
+    parameters.linearization_level = 2
+    parameters.add_lp_constraints_lazily = False
+    parameters.root_lp_iterations = 100_000
+    parameters.extra_subsolvers.append("max_lp")
+    # On this program the rest of presolve costs more than the search that it saves.
+    parameters.cp_model_probing_level = parameters.symmetry_level = 0
+    parameters.max_presolve_iterations = 1
+    return solver
+
+
+class _Incumbents(cp_model.CpSolverSolutionCallback):
+    def __init__(self, this: Round) -> None:
+        super().__init__()
+        self._round = this
+
+    def on_solution_callback(self) -> None:
+        labels = len(self._round.program.graph.unary)
+        self._round.found(np.fromiter(self.response_proto.solution, np.int64, labels))
