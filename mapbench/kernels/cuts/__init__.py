@@ -1,0 +1,1 @@
+"""Maximum flow, and the networks that binary models and moves make."""

@@ -1,0 +1,132 @@
+"""Maximum flow by two search trees that are kept from one augmentation to the next.
+
+The method is Boykov and Kolmogorov's ("An Experimental Comparison of Min-Cut/Max-Flow Algorithms
+for Energy Minimization in Vision", 2004). Here the trees take turns, and the search ends as soon as
+the source's cannot grow: that tree is then the smallest source side of a minimum cut.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mapbench.kernels.cuts.network import (
+    FREE,
+    ROOT,
+    SINK,
+    SOURCE,
+    Network,
+    activate,
+    add_flow,
+    dequeue,
+    is_waiting,
+    push,
+)
+from mapbench.kernels.cuts.trees import augment
+from mapbench.kernels.jit import inlined, kernel
+from mapbench.model.arrays import Ints
+
+
+def maximise_flow(network: Network, members: Ints, budgets: Iterable[int]) -> bool:
+    """Push flow among the uint32 `members`, which no arc with room joins to another node.
+
+    True if the flow is maximal (it may be +inf), and False if the budgets ran out first.
+    """
+    _plant(network, members)
+    return any(_search(network, work) for work in budgets)
+
+
+@inlined
+def _drain(network: Network, node: int) -> None:
+    """Send a node's excess straight to its neighbours' deficits; activate it if it could grow."""
+    nodes, arcs = network.nodes, network.arcs
+    first, end = np.uint64(nodes[node].first), np.uint64(nodes[node + 1].first)
+    excess, open_ended = nodes[node].excess, False
+    for arc in range(first, end):
+        other = arcs[arc].head
+        if network.tree[other] != SOURCE and arcs[arc].residual > 0:
+            amount = min(excess, arcs[arc].residual, -nodes[other].excess)
+            if amount > 0:
+                add_flow(network, amount)
+                if amount == np.inf:
+                    return
+                push(arcs, arc, amount)
+                excess -= amount
+                nodes[other].excess += amount
+                if nodes[other].excess == 0:
+                    network.tree[other] = FREE
+            open_ended |= arcs[arc].residual > 0
+    nodes[node].excess = excess
+    if excess == 0:
+        network.tree[node] = FREE
+        for arc in range(first, end):
+            other = arcs[arc].head
+            if other < node and network.tree[other] == SOURCE:
+                activate(network, SOURCE, other)
+    elif open_ended:
+        activate(network, SOURCE, node)
+
+
+@kernel
+def _plant(network: Network, members: Ints) -> None:
+    """Make a root of every node with an excess or a deficit. `members` must rise."""
+    nodes, state = network.nodes, network.state[0]
+    state.stamp = state.arc = state.end = state.side = 0
+    for queue in range(len(network.ends)):
+        network.ends[queue].front = network.ends[queue].back = 0
+    sinks = 0
+    for index in range(len(members)):
+        node = members[index]
+        excess = nodes[node].excess
+        network.tree[node] = FREE - 2 * (excess > 0) - (excess < 0)
+        nodes[node].parent, nodes[node].stamp, nodes[node].depth = ROOT, 0, 1
+        nodes[node].queued = (excess < 0) << SINK
+        network.queues[SINK, sinks] = node
+        sinks += excess < 0
+    network.ends[SINK].back = sinks
+    for index in range(len(members)):
+        if network.tree[members[index]] == SOURCE:
+            _drain(network, members[index])
+
+
+@inlined
+def _grow(network: Network, side: int, node: int, first: int, end: int) -> int:
+    """Take in the node's free neighbours, up to the first arc that reaches the other tree, else `end`."""
+    nodes, arcs, tree = network.nodes, network.arcs, network.tree
+    for arc in range(first, end):
+        other = arcs[arc].head
+        link = np.uint32(arc) if side == SOURCE else arcs[arc].sister
+        if tree[other] != side and arcs[link].residual > 0:
+            if tree[other] != FREE:
+                return arc
+            tree[other] = side
+            nodes[other].parent, nodes[other].link = node, link
+            nodes[other].stamp, nodes[other].depth = nodes[node].stamp, nodes[node].depth + 1
+            activate(network, side, other)
+    return end
+
+
+@kernel
+def _search(network: Network, work: int) -> bool:
+    nodes, state = network.nodes, network.state[0]
+    side, node, arc, end = state.side, state.node, np.uint64(state.arc), np.uint64(state.end)
+    while state.flow < np.inf:
+        if work <= 0:
+            state.side, state.node, state.arc, state.end = side, node, arc, end
+            return False
+        if arc == end or network.tree[node] != side:
+            if not is_waiting(network, SOURCE):
+                break
+            side = np.uint32(SINK if side == SOURCE and is_waiting(network, SINK) else SOURCE)
+            node = dequeue(network, side)
+            nodes[node].queued &= ~(1 << side)
+            arc, end = np.uint64(nodes[node].first), np.uint64(nodes[node + 1].first)
+            work -= 1 + np.int64(end - arc)
+            if network.tree[node] != side:
+                continue
+        if side == SOURCE:
+            arc = _grow(network, SOURCE, node, arc, end)
+        else:
+            arc = _grow(network, SINK, node, arc, end)
+        if arc != end:
+            work -= augment(network, np.uint32(arc) if side == SOURCE else network.arcs[arc].sister)
+    return True

@@ -1,0 +1,134 @@
+"""The two search trees of the max-flow method: pushing along them, and mending them afterwards."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mapbench.kernels.cuts.network import (
+    FREE,
+    ORPHAN,
+    ORPHANS,
+    ROOT,
+    SINK,
+    SOURCE,
+    Network,
+    activate,
+    add_flow,
+    dequeue,
+    enqueue,
+    is_waiting,
+    push,
+)
+from mapbench.kernels.jit import inlined
+
+_UNROOTED = 2**32
+_LAST_STAMP = 2**32 - 1
+
+
+@inlined
+def _orphan(network: Network, node: int) -> None:
+    network.nodes[node].parent = ORPHAN
+    enqueue(network, ORPHANS, node)
+
+
+@inlined
+def _bottleneck(network: Network, node: int, amount: float) -> tuple[float, int]:
+    nodes, length = network.nodes, 1
+    while nodes[node].parent != ROOT:
+        amount = min(amount, network.arcs[nodes[node].link].residual)
+        node = nodes[node].parent
+        length += 1
+    return min(amount, abs(nodes[node].excess)), length
+
+
+@inlined
+def _push_to_root(network: Network, side: int, node: int, amount: float) -> None:
+    nodes = network.nodes
+    while nodes[node].parent != ROOT:
+        parent, link = nodes[node].parent, nodes[node].link
+        push(network.arcs, link, amount)
+        if network.arcs[link].residual == 0:
+            _orphan(network, node)
+        node = parent
+    nodes[node].excess += -amount if side == SOURCE else amount
+    if nodes[node].excess == 0:
+        _orphan(network, node)
+
+
+@inlined
+def _depth(nodes: NDArray[Any], start: int, stamp: int) -> int:
+    """The number of nodes from `start` to its root, noted along the way; _UNROOTED below an orphan."""
+    node, depth = start, 0
+    while nodes[node].stamp != stamp:
+        parent = nodes[node].parent
+        if parent == ORPHAN:
+            return _UNROOTED
+        if parent == ROOT:
+            nodes[node].stamp, nodes[node].depth = stamp, 1
+            break
+        node = parent
+        depth += 1
+    depth += nodes[node].depth
+    node, remaining = start, depth
+    while nodes[node].stamp != stamp:
+        nodes[node].stamp, nodes[node].depth = stamp, remaining
+        node = nodes[node].parent
+        remaining -= 1
+    return depth
+
+
+@inlined
+def _adopt(network: Network, side: int, node: Any) -> int:
+    """Hang an orphan from its shallowest rooted neighbour, or free it and orphan its children."""
+    nodes, arcs, tree = network.nodes, network.arcs, network.tree
+    stamp = network.state[0].stamp
+    first, end = np.uint64(nodes[node].first), np.uint64(nodes[node + 1].first)
+    shallowest = _UNROOTED
+    best_parent = best_link = np.uint32(0)
+    for arc in range(first, end):
+        other = arcs[arc].head
+        link = arcs[arc].sister if side == SOURCE else np.uint32(arc)
+        if tree[other] == side and arcs[link].residual > 0:
+            depth = _depth(nodes, other, stamp)
+            if depth < shallowest:
+                shallowest, best_parent, best_link = depth, other, link
+    if shallowest < _UNROOTED:
+        nodes[node].parent, nodes[node].link = best_parent, best_link
+        nodes[node].stamp, nodes[node].depth = stamp, shallowest + 1
+    else:
+        tree[node] = FREE
+        for arc in range(first, end):
+            other = arcs[arc].head
+            if tree[other] == side:
+                if arcs[arcs[arc].sister if side == SOURCE else np.uint32(arc)].residual > 0:
+                    activate(network, side, other)
+                if nodes[other].parent == node:
+                    _orphan(network, other)
+    return int(end - first)
+
+
+@inlined
+def augment(network: Network, bridge: int) -> int:
+    """Fill the path through an arc from the source's tree to the sink's, and return the work done."""
+    nodes, arcs, state = network.nodes, network.arcs, network.state[0]
+    tail, head = arcs[arcs[bridge].sister].head, arcs[bridge].head
+    amount, before = _bottleneck(network, tail, arcs[bridge].residual)
+    amount, after = _bottleneck(network, head, amount)
+    add_flow(network, amount)
+    work = before + after
+    if amount == np.inf:
+        return work
+    if state.stamp == _LAST_STAMP:
+        state.stamp = 0
+        for node in range(len(nodes)):
+            nodes[node].stamp, nodes[node].depth = 0, 1
+    state.stamp += 1
+    push(arcs, bridge, amount)
+    _push_to_root(network, SOURCE, tail, amount)
+    while is_waiting(network, ORPHANS):
+        work += _adopt(network, SOURCE, dequeue(network, ORPHANS))
+    _push_to_root(network, SINK, head, amount)
+    while is_waiting(network, ORPHANS):
+        work += _adopt(network, SINK, dequeue(network, ORPHANS))
+    return work

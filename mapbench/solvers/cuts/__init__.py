@@ -1,0 +1,1 @@
+"""Graph cuts: exact minimum cuts, roof duality, moves and fusion."""

@@ -1,0 +1,57 @@
+"""Exact minimisation of binary submodular models."""
+
+from dataclasses import dataclass
+
+from mapbench.errors import UnsupportedModelError
+from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.result import BoundSource, StopReason
+from mapbench.solvers.base import Solver
+from mapbench.solvers.cuts.binary import Submodular, non_binary_factor, submodular_form
+from mapbench.solvers.cuts.cut import Cut
+from mapbench.solvers.run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class MinCut(Solver):
+    """One minimum cut, exact on binary models that are submodular, if need be after flipping variables.
+
+    An edge is submodular when T(0, 0) + T(1, 1) ≤ T(0, 1) + T(1, 0) (Kolmogorov and Zabih, "What
+    Energy Functions Can Be Minimized via Graph Cuts?", 2004).
+    """
+
+    name = "mincut"
+
+    def search(self, run: Run) -> StopReason:
+        require_binary(run, self.name)
+        form = submodular_form(run.graph)
+        if isinstance(form, int):
+            raise UnsupportedModelError(
+                f"mincut takes submodular models, but {run.model.describe_factor(form)} closes a frustrated "
+                "cycle, which no flipping of variables makes submodular; qpbo, loc and milp take such models"
+            )
+        cut, finished = Cut(form), False
+        try:
+            finished = cut.maximise(run.slices())
+        finally:
+            if not finished:
+                run.offer(run.initial_labels())
+            run.offer(cut.labels())
+            run.raise_bound(cut.bound(run.integer_costs), BoundSource.EXACT_METHOD)
+        if not finished:
+            return StopReason.TIME_LIMIT
+        # Not `prove_best`, which would raise the bound past what the flow has proved.
+        run.proved = run.gap_closed
+        return StopReason.COMPLETED
+
+
+def mincut_applies(graph: FactorGraph) -> bool:
+    return non_binary_factor(graph) is None and isinstance(submodular_form(graph), Submodular)
+
+
+def require_binary(run: Run, solver: str) -> None:
+    run.require_pairwise(solver)
+    if (factor := non_binary_factor(run.graph)) is not None:
+        raise UnsupportedModelError(
+            f"{solver} takes binary models, but {run.model.describe_factor(run.graph.origin[factor])} has a "
+            "variable with more than two labels; trws, loc and milp take any number"
+        )
