@@ -15,6 +15,8 @@ from mapbench.errors import (
 if TYPE_CHECKING:
     from mapbench.api import solve, solver
     from mapbench.formats import read, write
+    from mapbench.generators import generate
+    from mapbench.inference import forecast, log_partition, marginals, max_marginals, min_max, probability
     from mapbench.model import Model
     from mapbench.result import Result, Status
 
@@ -29,6 +31,13 @@ __all__ = [
     "Result",
     "Status",
     "UnsupportedModelError",
+    "forecast",
+    "generate",
+    "log_partition",
+    "marginals",
+    "max_marginals",
+    "min_max",
+    "probability",
     "read",
     "solve",
     "solver",
@@ -40,6 +49,13 @@ _HOME_OF = {
     "Model": "model",
     "Result": "result",
     "Status": "result",
+    "generate": "generators",
+    "forecast": "inference",
+    "log_partition": "inference",
+    "marginals": "inference",
+    "max_marginals": "inference",
+    "min_max": "inference",
+    "probability": "inference",
     "read": "formats",
     "solve": "api",
     "solver": "api",

@@ -2,38 +2,21 @@
 
 import dataclasses
 import math
-import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mapbench.errors import InputError
-from mapbench.kernels.normal_form import normal_form
 from mapbench.model import Model
-from mapbench.options import Options, option
 from mapbench.result import BoundSource, Result, StopReason, TraceRow
 from mapbench.solvers import registry, verdict
 from mapbench.solvers.base import Solver
 from mapbench.solvers.clock import Clock
 from mapbench.solvers.run import Run
+from mapbench.solvers.start import Budget, start_run
 
 DEFAULT_TIME_LIMIT = 60.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class Budget(Options):
-    """What every solver takes."""
-
-    time_limit: float | None = option(help="Seconds; None for no limit.", minimum=0)
-    seed: int = option(help="Seeds every random choice.", minimum=0)
-    threads: int | None = option(help="None for every core.", minimum=1, maximum=4096)
-
-    @classmethod
-    def of(cls, time_limit: float | None, seed: int, threads: int | None) -> "Budget":
-        return cls(time_limit=None if time_limit == math.inf else time_limit, seed=seed, threads=threads)
 
 
 def solver(name: str, **options: Any) -> Solver:
@@ -57,8 +40,6 @@ def solve(
     `start` is a warm start, and the result is never worse; evidence overrides its labels.
     `progress` is called as the energy or the bound improves. Other keywords are the solver's options.
     """
-    if not isinstance(model, Model):
-        raise InputError(f"solve takes a Model, not a {type(model).__name__}; mapbench.read loads files")
     if isinstance(solver, Solver):
         method = (
             type(solver).configure(dataclasses.asdict(solver) | options, solver.name) if options else solver
@@ -67,16 +48,7 @@ def solve(
         method = registry.configured(solver, options)
     budget = Budget.of(time_limit, seed, threads)
     with Clock().running() as clock:
-        form = normal_form(model)
-        run = Run(
-            model,
-            form.graph,
-            form.integer_costs,
-            clock,
-            math.inf if budget.time_limit is None else budget.time_limit,
-            np.random.default_rng(budget.seed),
-            budget.threads or available_cores(),
-        )
+        run, form = start_run(model, clock, budget)
         if progress:
             run.on_progress = lambda *row: progress(verdict.trace_row(model, form, *row))
         if start is not None:
@@ -89,10 +61,6 @@ def solve(
             run.raise_bound(math.inf, BoundSource.TABLE_MINIMA)
             stop_reason = StopReason.COMPLETED
         return verdict.conclude(run, form, method.name, budget.seed, stop_reason)
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _search(method: Solver, run: Run) -> StopReason:

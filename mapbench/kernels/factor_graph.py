@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.model.arrays import Floats, Ints
 
@@ -44,6 +46,11 @@ class FactorGraph(NamedTuple):
     @property
     def is_pairwise(self) -> bool:
         return len(self.scope) == 2 * len(self.weight)
+
+
+def table_sizes(graph: FactorGraph) -> Ints:
+    """The number of entries of each factor's table."""
+    return np.multiply.reduceat(graph.cardinalities[graph.scope], graph.scope_start[:-1], dtype=np.int64)
 
 
 @inlined

@@ -37,6 +37,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, _nrt=False, **options)(function))
 
 
+def view(function: Function) -> Function:
+    """A helper that returns a slice of an array, which numba allows only if it inlines the source."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 @functools.cache
 def source_digest(module: str) -> str:
     """A hash of a kernel module's source and of every kernel module that it imports."""

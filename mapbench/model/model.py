@@ -52,8 +52,8 @@ class Model:
     objective: Objective = Objective.COST
     bayesian: bool = False
     """Whether each factor is the conditional table of its last variable."""
-    observed: Ints = field(init=False)
-    """int32 (n,): the evidence, -1 for a free variable. Set by `given`."""
+    observed: Ints = field(default_factory=lambda: np.empty(0, np.int32))
+    """int32 (n,): the evidence, -1 for a free variable. `given` adds to it."""
 
     def __post_init__(self) -> None:
         self.__setstate__(validation.checked_fields(vars(self)))
@@ -192,10 +192,9 @@ class Model:
             raise InputError(f"variable {v} has labels 0 to {self.cardinalities[v] - 1}, not {labels[v]}")
         return labels
 
-    def total_cost(self, assignment: ArrayLike) -> float:
-        """The sum of the constant and the tables at `assignment`, whatever the evidence and cutoff."""
+    def factor_costs(self, assignment: ArrayLike) -> Iterator[Floats]:
+        """What each factor costs at `assignment`, in the groups of `blocks`."""
         labels = self.check_assignment(assignment)
-        sums = [self.constant]
         for factors, scopes in self.blocks():
             entry = np.zeros(len(scopes), np.int64)
             for axis, variables in enumerate(scopes.T):
@@ -203,13 +202,13 @@ class Model:
                     entry *= self.cardinalities.take(variables)
                 entry += labels.take(variables)
             entry += self.table_start.take(self.table_index[factors])
-            sums += partial_sums(self.table_entries.take(entry) * self.weights[factors])
-        return math.fsum(sums)
+            yield self.table_entries.take(entry) * self.weights[factors]
 
     def energy(self, assignment: ArrayLike) -> float:
         """The energy of a full assignment: +inf if it is forbidden, cut off or against the evidence."""
         labels = self.check_assignment(assignment)
-        total = self.total_cost(labels)
+        sums = [term for costs in self.factor_costs(labels) for term in partial_sums(costs)]
+        total = math.fsum([self.constant, *sums])
         against_evidence = ((self.observed >= 0) & (self.observed != labels)).any()
         return math.inf if against_evidence or total >= self.cutoff else total
 

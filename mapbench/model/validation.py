@@ -64,7 +64,7 @@ def checked_fields(given: dict[str, Any]) -> dict[str, Any]:
         "weights": weights.copy(),
         "table_start": table_start,
         "table_entries": entries.copy(),
-        "observed": np.full(len(cardinalities), -1, np.int32),
+        "observed": _evidence(given["observed"], cardinalities),
     }
 
 
@@ -152,6 +152,15 @@ def _descriptive_fields(given: dict[str, Any], cardinalities: Ints) -> dict[str,
         "objective": Objective(given["objective"]),
         "bayesian": bool(given["bayesian"]),
     }
+
+
+def _evidence(values: Any, cardinalities: Ints) -> Ints:
+    observed = _flat(as_integers(values, "observed"), "observed")
+    if len(observed) == 0:
+        return np.full(len(cardinalities), -1, np.int32)
+    if len(observed) != len(cardinalities) or ((observed < -1) | (observed >= cardinalities)).any():
+        raise ModelError("observed needs a label in range, or -1, for every variable")
+    return observed.astype(np.int32)
 
 
 def _names(given: Iterable[Hashable], count: int, what: str) -> tuple[Hashable, ...]:

@@ -14,7 +14,7 @@ from mapbench.kernels.adjacency import Adjacency, Incidence, adjacency_of, incid
 from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, total_cost
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
-from mapbench.result import BoundSource
+from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.clock import Clock
 
 RELATIVE_GAP = 1e-9
@@ -39,6 +39,8 @@ class Run:
     threads: int
     start: Ints | None = None
     """The caller's warm start, which may be infeasible."""
+    floor: float = 0.0
+    """Added to a cost, it gives the energy."""
     on_progress: Callable[[float, float, float], None] | None = None
 
     best: Ints | None = field(default=None, init=False)
@@ -102,6 +104,10 @@ class Run:
         for known in (self.best, self.start):
             if known is not None:
                 return known.copy()
+        return self.cheapest_labels()
+
+    def cheapest_labels(self) -> Ints:
+        """Each variable's label with the smallest unary cost."""
         labels = np.empty(self.graph.num_variables, np.int32)
         cheapest_labels(self.graph.unary_start, self.graph.unary, labels)
         return labels
@@ -139,6 +145,13 @@ class Run:
         """For exact methods: no labels are cheaper than those offered, or none is feasible."""
         self.proved = True
         self.raise_bound(self.best_cost, BoundSource.EXACT_METHOD)
+
+    def solve_without_factors(self) -> StopReason:
+        """For a graph with no factors, where each variable's cheapest label is optimal."""
+        assert self.graph.num_factors == 0
+        self.offer(self.cheapest_labels())
+        self.prove_best()
+        return StopReason.COMPLETED
 
     def note_progress(self, cost: float) -> None:
         """Trace a cost that the solver has reached and will offer, without the work of scoring it."""

@@ -1,0 +1,125 @@
+"""What exact elimination gives besides the MAP assignment.
+
+Each call takes the `elimination` solver's options, and raises `UnsupportedModelError` before
+allocating if the model is too wide. All respect the model's evidence.
+"""
+
+import dataclasses
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mapbench.errors import InputError, UnsupportedModelError
+from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.model import Model
+from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.solvers.exact.bucket_tree import MINIMISE, SUM, BucketTree, entries_needed
+from mapbench.solvers.exact.clique_tree import CliqueTree, per_variable
+from mapbench.solvers.exact.elimination import Elimination
+from mapbench.solvers.exact.orders import Forecast
+from mapbench.solvers.start import untimed_run
+
+
+class MinMax(NamedTuple):
+    assignment: Ints | None
+    """None when every assignment is forbidden."""
+    largest_cost: float
+
+
+def forecast(model: Model, **options: Any) -> Forecast:
+    """The order that elimination would use, with its width and memory. No table is allocated."""
+    return Elimination.configure(options, "forecast").forecast(untimed_run(model)[0])
+
+
+def log_partition(model: Model, **options: Any) -> float:
+    """ln Z = ln Σ exp(-energy). For a Bayesian network, the log-probability of the evidence."""
+    return _summed(model, options, "log_partition")[1]
+
+
+def probability(model: Model, assignment: ArrayLike, **options: Any) -> float:
+    """exp(-energy) / Z: the probability of a full assignment, given the evidence."""
+    log_z = _summed(model, options, "probability")[1]
+    _require_possible(log_z)
+    return min(1.0, math.exp(-model.energy(assignment) - log_z))
+
+
+def marginals(model: Model, **options: Any) -> list[Floats]:
+    """For each variable, the probability of each of its labels given the evidence."""
+    tree, log_z = _summed(model, options, "marginals", calibrated=True)
+    _require_possible(log_z)
+    weights, graph = np.exp(-tree.calibrate(SUM)), tree.run.graph
+    weights /= np.repeat(np.add.reduceat(weights, graph.unary_start[:-1]), graph.cardinalities)
+    return per_variable(tree.run, weights, 0.0)
+
+
+def max_marginals(model: Model, **options: Any) -> list[Floats]:
+    """For each variable and label, the lowest energy of any assignment that uses it."""
+    run, possible = untimed_run(model)
+    if not possible:
+        return [np.full(size, np.inf) for size in model.cardinalities]
+    CliqueTree.configure(options, "max_marginals").search(run)
+    return run.details["max_marginals"]
+
+
+def min_max(model: Model, **options: Any) -> MinMax:
+    """The assignment whose costliest factor is cheapest. The constant and the cutoff play no part."""
+    method = Elimination.configure(options, "min_max")
+    shifted, _ = untimed_run(model)
+    # Here each table counts as it is, so the solvers' form, which shifts and merges them, is no use.
+    run = shifted.part(_unshifted_graph(model))
+    plan = method.forecast(shifted)
+    plan = dataclasses.replace(plan, order=plan.order[shifted.graph.cardinalities[plan.order] > 1])
+    method.require_memory(run, plan, entries_needed(run.graph, plan, calibrated=False))
+    tree = BucketTree(run, plan, np.maximum(model.observed, 0), by_maximum=True)
+    tree.eliminate(MINIMISE)
+    assignment = tree.decode().astype(np.int64)
+    largest = max((float(costs.max()) for costs in model.factor_costs(assignment)), default=-math.inf)
+    return MinMax(assignment if largest < math.inf else None, largest)
+
+
+def _summed(
+    model: Model, options: dict[str, Any], name: str, calibrated: bool = False
+) -> tuple[BucketTree, float]:
+    run, possible = untimed_run(model)
+    require_no_cutoff(model, name)
+    tree = Elimination.configure(options, name).tree(run, calibrated=calibrated)
+    tree.eliminate(SUM)
+    return tree, 0.0 - (run.floor + tree.value()) if possible else -math.inf
+
+
+def require_no_cutoff(model: Model, name: str) -> None:
+    """Refuse a cutoff that some finite total might reach, since sums cannot leave those out."""
+    if model.cutoff == math.inf:
+        return
+    tables = (model.table(factor) for factor in range(model.num_factors))
+    highest = math.fsum(
+        [model.constant, *(table.max(where=table < np.inf, initial=table.min()) for table in tables)]
+    )
+    if model.cutoff <= highest < math.inf:
+        raise UnsupportedModelError(
+            f"{name} sums over assignments, which cannot honour this model's cutoff; remove it with "
+            "dataclasses.replace(model, cutoff=math.inf), or use the elimination solver for the joint MAP"
+        )
+
+
+def _require_possible(log_z: float) -> None:
+    if log_z == -math.inf:
+        raise InputError("the model and its evidence allow no assignment, so probabilities are undefined")
+
+
+def _unshifted_graph(model: Model) -> FactorGraph:
+    unary_start = starts_of(model.cardinalities)
+    factors = np.flatnonzero(np.diff(model.scope_start))
+    return FactorGraph(
+        cardinalities=model.cardinalities.copy(),
+        unary_start=unary_start,
+        unary=np.full(unary_start[-1], -np.inf),
+        scope_start=np.append(model.scope_start[factors], model.scope_start[-1]),
+        scope=model.scope_variables.copy(),
+        table_offset=model.table_start[model.table_index[factors]],
+        weight=model.weights[factors],
+        tables=model.table_entries.copy(),
+        origin=factors.astype(np.int32),
+    )

@@ -1,0 +1,96 @@
+"""The passes over planned buckets: messages up, then labels down."""
+
+import numpy as np
+
+from mapbench.kernels.elimination.buckets import Buckets, scope_of
+from mapbench.kernels.elimination.contraction import Scratch, contract, entry_at
+from mapbench.kernels.jit import kernel
+from mapbench.model.arrays import Ints
+
+UNLIMITED = 1 << 62
+
+
+@kernel
+def contract_list(
+    buckets: Buckets,
+    scratch: Scratch,
+    first_table: int,
+    reduced: int,
+    target: int,
+    temperature: float,
+    done: int,
+    work: int,
+) -> tuple[int, int]:
+    """`contract` for callers outside the hot loop, who would otherwise each compile a copy."""
+    return contract(buckets, scratch, first_table, reduced, target, temperature, False, done, work)
+
+
+@kernel
+def eliminate(
+    buckets: Buckets,
+    scratch: Scratch,
+    first_message: int,
+    position: int,
+    end: int,
+    temperature: float,
+    by_maximum: bool,
+    done: int,
+    work: int,
+) -> tuple[int, int, int]:
+    """Compute the messages from `position` to `end`. Returns where to resume, and the work left."""
+    while position < end and work > 0:
+        scratch.axes[0] = position
+        tables, message = np.int64(buckets.first_table[position]), first_message + position
+        done, work = contract(buckets, scratch, tables, 1, message, temperature, by_maximum, done, work)
+        position += done == 0
+    return position, done, work
+
+
+@kernel
+def decode(buckets: Buckets, scratch: Scratch, first: int, end: int, by_maximum: bool, labels: Ints) -> int:
+    """Choose `labels` for the positions from `end` back to `first`, and return how many changed.
+
+    Each is the best given the later ones, so ties are broken consistently; a tie keeps its label.
+    """
+    changed = 0
+    for position in range(end - 1, first - 1, -1):
+        scores = scratch.block[: buckets.cardinalities[position]]
+        scores[:] = -np.inf if by_maximum else 0.0
+        table = buckets.first_table[position]
+        while table >= 0:
+            entry, stride = 0, 0
+            for other in scope_of(buckets, table):
+                is_own = other == position
+                entry = entry * buckets.cardinalities[other] + (0 if is_own else labels[other])
+                stride = stride * buckets.cardinalities[other] + is_own
+            source = buckets.entries[buckets.entry_start[table] + entry :]
+            for label in range(len(scores)):
+                cost = source[label * stride]
+                scores[label] = max(scores[label], cost) if by_maximum else scores[label] + cost
+            table = buckets.next_table[table]
+        best = np.int64(labels[position])
+        for label in range(len(scores)):
+            if scores[label] < scores[best]:
+                best = label
+        changed += best != labels[position]
+        labels[position] = best
+    return changed
+
+
+@kernel
+def gathered_cost(buckets: Buckets, first_message: int, labels: Ints) -> float:
+    """The sum of the gathered tables at `labels`, which go by position."""
+    total = 0.0
+    for table in range(first_message):
+        total += buckets.entries[entry_at(buckets, table, labels)]
+    return total
+
+
+@kernel
+def root_total(buckets: Buckets, first_message: int, positions: int) -> float:
+    """The value of the whole elimination: the sum of the messages that have no axis left."""
+    total = 0.0
+    for message in range(first_message, first_message + positions):
+        if buckets.scope_start[message] == buckets.scope_start[message + 1]:
+            total += buckets.entries[buckets.entry_start[message]]
+    return total

@@ -1,0 +1,78 @@
+"""The regions that LOC-ALGO re-solves: balls of a graph, and squares of a grid."""
+
+import numpy as np
+
+from mapbench.kernels.adjacency import Adjacency
+from mapbench.kernels.jit import kernel
+from mapbench.model.arrays import Ints
+
+CLIPPED, SHIFTED, WRAPPED = 0, 1, 2
+"""A square that crosses the border is cut there, moved inside, or continued on the other side."""
+
+
+@kernel
+def collect_ball(
+    adjacency: Adjacency, centre: int, radius: int, members: Ints, seen: Ints
+) -> tuple[int, bool]:
+    """Write {w : d(centre, w) < radius} to `members`, nearest first; `seen` is all False, and left so.
+
+    Returns its size, and whether it is complete: it is cut off one short of the end of `members`.
+    """
+    members[0], seen[centre] = centre, True
+    head, count, complete = 0, 1, True
+    for _ in range(radius - 1):
+        layer_end = count
+        if head == layer_end or not complete:
+            break
+        while head < layer_end and complete:
+            node = np.uint32(members[head])
+            head += 1
+            for neighbour in adjacency.neighbours[adjacency.start[node] : adjacency.start[node + 1]]:
+                # Without a branch, which could not be predicted.
+                members[count] = neighbour
+                count += not seen[np.uint32(neighbour)]
+                seen[np.uint32(neighbour)] = True
+                if count == len(members):
+                    complete = False
+                    break
+    for node in members[:count]:
+        seen[np.uint32(node)] = False
+    return (count if complete else count - 1), complete
+
+
+@kernel
+def sweep_order(adjacency: Adjacency, order: Ints, seen: Ints, placed: Ints) -> None:
+    """Each component breadth first from one of its far ends. `order` has one entry to spare."""
+    count = 0
+    for node in range(len(placed)):
+        if not placed[node]:
+            end, size = node, 0
+            for _ in range(3):
+                size, _ = collect_ball(adjacency, end, len(order), order[count:], seen)
+                end = np.int64(order[count + size - 1])
+            for member in order[count : count + size]:
+                placed[member] = True
+            count += size
+
+
+@kernel
+def collect_square(shape: Ints, centre: int, side: int, border: int, members: Ints) -> int:
+    """Write the cells of the square, or cube, around `centre` to `members`, and return how many.
+
+    An even side reaches one cell further towards the high end of each axis.
+    """
+    members[0], count, stride = 0, 1, 1
+    for axis in range(len(shape) - 1, -1, -1):
+        length = shape[axis]
+        low, extent = centre // stride % length - (side - 1) // 2, min(side, length)
+        if border == SHIFTED:
+            low = max(0, min(low, length - extent))
+        elif border == CLIPPED:
+            extent = min(low + side, length) - max(low, 0)
+            low = max(low, 0)
+        for step in range(extent - 1, -1, -1):
+            for cell in range(count):
+                members[step * count + cell] = members[cell] + (low + step) % length * stride
+        count *= extent
+        stride *= length
+    return count

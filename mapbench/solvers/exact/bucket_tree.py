@@ -1,0 +1,109 @@
+"""Elimination of a whole model, or of any set of its variables, within a run's time limit."""
+
+import numpy as np
+
+from mapbench.kernels.elimination import passes
+from mapbench.kernels.elimination.buckets import bucket_workspace, gather, plan_messages
+from mapbench.kernels.elimination.calibration import calibrate
+from mapbench.kernels.elimination.contraction import scratch_for
+from mapbench.kernels.factor_graph import FactorGraph, table_sizes
+from mapbench.model.arrays import Floats, Ints
+from mapbench.solvers.exact.orders import Forecast
+from mapbench.solvers.run import Run
+
+MINIMISE, SUM = 0.0, 1.0
+"""Temperatures: max-product and sum-product, in terms of costs."""
+
+
+class OutOfTime(Exception):
+    """The run's time ended before a pass did."""
+
+
+def entries_needed(graph: FactorGraph, forecast: Forecast, calibrated: bool) -> float:
+    """The table entries that a `BucketTree` holds: its copy of the factors, and the messages."""
+    copies = len(graph.unary) + float(table_sizes(graph).sum())
+    return copies + forecast.message_entries + 2 * calibrated * forecast.largest_bucket
+
+
+class BucketTree:
+    """The buckets of `forecast.order`, with every other variable held at `labels`."""
+
+    def __init__(
+        self,
+        run: Run,
+        forecast: Forecast,
+        labels: Ints,
+        *,
+        calibrated: bool = False,
+        by_maximum: bool = False,
+    ) -> None:
+        self.run, self.order, self.labels, self.by_maximum = run, forecast.order, labels, by_maximum
+        graph, self.positions = run.graph, len(self.order)
+        entries = int(entries_needed(graph, forecast, calibrated)) + 1
+        self.buckets = bucket_workspace(graph, self.positions, entries, forecast.width)
+        self.scratch = scratch_for(graph.cardinalities, self.positions)
+        self.first_message, _ = gather(graph, run.incidence, labels, self.order, self.buckets, by_maximum)
+        if self.first_message < 0 or not plan_messages(self.buckets, self.positions, self.first_message):
+            raise MemoryError("the forecast does not cover the tables of its order")
+
+    def eliminate(self, temperature: float, first: int = 0, end: int | None = None) -> None:
+        """Send the messages of these positions."""
+        end, done = self.positions if end is None else end, 0
+        slices = self.run.slices(first_work=1 << 20)
+        work = 1 << 20
+        while True:
+            first, done, _ = passes.eliminate(
+                self.buckets,
+                self.scratch,
+                self.first_message,
+                first,
+                end,
+                temperature,
+                self.by_maximum,
+                done,
+                work,
+            )
+            if first >= end:
+                return
+            if not (work := next(slices, 0)):
+                raise OutOfTime
+
+    def value(self) -> float:
+        """After all messages: the reduced cost of every factor that touches the order."""
+        return passes.root_total(self.buckets, self.first_message, self.positions)
+
+    def decode(self, first: int = 0) -> Ints:
+        """`labels` with the best choice for the positions from `first` on, which were minimised over."""
+        chosen = self.labels[self.order]
+        passes.decode(self.buckets, self.scratch, first, self.positions, self.by_maximum, chosen)
+        labels = self.labels.copy()
+        labels[self.order] = chosen
+        return labels
+
+    def calibrate(self, temperature: float) -> Floats:
+        """Each label's reduced cost above its variable's best, laid out as the graph's unary costs.
+
+        The model must be feasible. This overwrites the messages, so decode first.
+        """
+        starts = self.buckets.entry_start[: self.positions + 1]
+        marginals, position = np.empty(starts[-1]), self.positions - 1
+        slices = self.run.slices(first_work=1 << 20)
+        while position >= 0:
+            if not (work := next(slices, 0)):
+                raise OutOfTime
+            position = calibrate(
+                self.buckets,
+                self.scratch,
+                self.first_message,
+                self.positions,
+                position,
+                temperature,
+                marginals,
+                work,
+            )
+        sizes = np.diff(starts)
+        marginals -= np.repeat(np.minimum.reduceat(marginals, starts[:-1]), sizes)
+        by_variable = np.zeros(len(self.run.graph.unary))
+        shift = np.repeat(self.run.graph.unary_start[self.order] - starts[:-1], sizes)
+        by_variable[np.arange(len(marginals)) + shift] = marginals
+        return by_variable

@@ -1,0 +1,70 @@
+"""Variable elimination as a solver."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from mapbench.errors import OptionError, UnsupportedModelError
+from mapbench.options import option
+from mapbench.result import StopReason
+from mapbench.solvers.base import Solver
+from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, OutOfTime, entries_needed
+from mapbench.solvers.exact.orders import Forecast, OrderSearch
+from mapbench.solvers.run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Elimination(Solver):
+    """Variable elimination with decoding: exact, in time and memory exponential in the width."""
+
+    name = "elimination"
+
+    order: Literal["auto"] | tuple[int, ...] = option(
+        "auto", help="Variables, first eliminated first. auto: the best of sweeps and min-fill.", minimum=0
+    )
+    restarts: int = option(50, help="The most min-fill restarts; cheap models get fewer.", minimum=0)
+    memory_mb: float = option(4096, help="Refuse a model whose tables need more.", above=0, maximum=1e9)
+
+    def search(self, run: Run) -> StopReason:
+        try:
+            self.solve_tree(run)
+        except OutOfTime:
+            return StopReason.TIME_LIMIT
+        return StopReason.COMPLETED
+
+    def solve_tree(self, run: Run, calibrated: bool = False) -> BucketTree:
+        tree = self.tree(run, calibrated=calibrated)
+        tree.eliminate(MINIMISE)
+        run.offer(tree.decode())
+        run.prove_best()
+        return tree
+
+    def forecast(self, run: Run) -> Forecast:
+        search = OrderSearch(run.adjacency, run.graph.cardinalities)
+        free = run.graph.cardinalities > 1
+        if self.order == "auto":
+            return search.best(run.rng, restarts=self.restarts, out_of_time=lambda: run.out_of_time)
+        order = np.array(self.order, np.int64)
+        if order.max(initial=-1) >= len(free):
+            raise OptionError(
+                f"order names variable {order.max()}, but the variables are 0 to {len(free) - 1}"
+            )
+        uses = np.bincount(order, minlength=len(free))
+        if len(wrong := np.flatnonzero((uses > 1) | (free & (uses == 0)))):
+            raise OptionError(f"order must list variable {wrong[0]} once, not {uses[wrong[0]]} times")
+        return search.given(np.concatenate([order, np.flatnonzero(uses == 0)]))
+
+    def tree(self, run: Run, calibrated: bool = False) -> BucketTree:
+        forecast = self.forecast(run)
+        self.require_memory(run, forecast, entries_needed(run.graph, forecast, calibrated))
+        return BucketTree(run, forecast, run.initial_labels(), calibrated=calibrated)
+
+    def require_memory(self, run: Run, forecast: Forecast, entries: float) -> None:
+        needed = 8 * entries
+        if needed > self.memory_mb * 2**20:
+            raise UnsupportedModelError(
+                f"{self.name} needs {needed:.3g} bytes at width {forecast.width} ({forecast.method} order), "
+                f"more than memory_mb={self.memory_mb:g}; milp, cpsat and loc take wider models"
+            )
+        run.details |= {"width": forecast.width, "order": forecast.method, "bytes": int(needed)}

@@ -1,0 +1,129 @@
+"""Simulated annealing."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mapbench.errors import OptionError
+from mapbench.kernels import single_site
+from mapbench.kernels.random import random_state
+from mapbench.kernels.spins import has_spin_form, labels_of, spin_graph, spins_of
+from mapbench.model.arrays import Floats, Ints
+from mapbench.options import option
+from mapbench.result import StopReason
+from mapbench.solvers.base import Solver
+from mapbench.solvers.local.icm import descend, forbidden_price
+from mapbench.solvers.run import Run
+
+_SAMPLED_VARIABLES = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Annealing(Solver):
+    """Simulated annealing: single-variable moves as the temperature falls geometrically, then a descent.
+
+    Binary pairwise models with finite costs get Metropolis flips, and all others heat-bath updates.
+    If the sweeps would outlast the time limit, the schedule skips ahead so as to end cold.
+    """
+
+    name = "annealing"
+
+    sweeps: int = option(1000, help="Updates of every variable, in each anneal.", minimum=1, maximum=1e8)
+    anneals: int = option(1, help="How often to reheat; the best end is kept.", minimum=1)
+    hot: float | None = option(None, help="First temperature. Default: from the model's costs.", above=0)
+    cold: float | None = option(None, help="Last temperature. Default: from the model's costs.", above=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.hot and self.cold and self.hot < self.cold:
+            raise OptionError(f"hot={self.hot} is below cold={self.cold}")
+
+    def search(self, run: Run) -> StopReason:
+        if run.graph.num_factors == 0:
+            return run.solve_without_factors()
+        chain = Chain(run)
+        hot, cold = chain.natural_temperatures()
+        hot, cold = self.hot or max(hot, self.cold or 0), self.cold or min(cold, self.hot or math.inf)
+        run.details |= {"hot": hot, "cold": cold, "sweeps": 0}
+        run.offer(run.initial_labels())
+        for _ in range(self.anneals):
+            complete = chain.anneal(run.initial_labels(), np.geomspace(hot, cold, self.sweeps))
+            run.details["sweeps"] = chain.updates // run.graph.num_variables
+            if not complete:
+                return StopReason.TIME_LIMIT
+        return StopReason.ITERATION_LIMIT
+
+
+class Chain:
+    """Anneals one graph as often as wanted."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.updates = run, 0
+        self.random = random_state(run.rng)
+        self.spins = spin_graph(run.graph) if has_spin_form(run.graph) else None
+
+    def natural_temperatures(self) -> tuple[float, float]:
+        """From a little above where the model starts to order, to where hardly a move is taken."""
+        run = self.run
+        if self.spins is not None:
+            # Both a spin glass and a magnet order near the root mean square of what acts on a spin.
+            linked = np.count_nonzero(np.diff(self.spins.start))
+            strengths = np.abs(self.spins.coupling)
+            typical = (
+                min(float(strengths.max()), 4 * float(np.quantile(strengths[::7], 0.9)) or math.inf) or 1.0
+            )
+            scale = typical * math.sqrt(np.square(np.minimum(strengths / typical, 1)).sum() / linked) or 1.0
+            return 0.9 * scale, 0.08 * scale
+        labels, costs = run.initial_labels(), np.empty(run.graph.cardinalities.max())
+        gaps = []
+        for variable in np.unique(run.rng.choice(run.graph.scope, _SAMPLED_VARIABLES)).tolist():
+            local = costs[: run.graph.cardinalities[variable]]
+            single_site.costs_given_the_rest(run.graph, run.incidence, labels, variable, local)
+            finite = np.unique(local[local < np.inf])
+            gaps += np.diff(finite[:2]).tolist()
+        if not gaps:
+            return forbidden_price(run.graph) / 2, forbidden_price(run.graph) / 200
+        low, high = np.quantile(gaps, [0.25, 0.75]).tolist()
+        return high, low / 10
+
+    def anneal(self, labels: Ints, temperatures: Floats) -> bool:
+        """Sweep once at each temperature, descend and offer the end. Returns whether all sweeps ran."""
+        run, count = self.run, len(labels)
+        advance, current = self._stepper(labels, temperatures)
+        total, update, complete = len(temperatures) * count, 0, True
+        began, available = run.clock.seconds, 0.95 * run.seconds_left
+        try:
+            for work in run.slices():
+                reached = advance(update, work)
+                self.updates += reached - update
+                # Whichever is further along, the sweeps or the clock, sets the temperature. The clock
+                # starts late, so that a brief stall does not change a run that has time to spare.
+                by_clock = min(1.0, ((run.clock.seconds - began) / max(available, 1e-9) - 0.1) / 0.9)
+                update = max(reached, int(by_clock * len(temperatures)) * count + reached % count - count)
+                complete &= update == reached
+                if update == total:
+                    break
+        finally:
+            labels = current()
+            run.offer(labels)
+        return descend(run, labels) != StopReason.TIME_LIMIT and complete
+
+    def _stepper(
+        self, labels: Ints, temperatures: Floats
+    ) -> tuple[Callable[[int, int], int], Callable[[], Ints]]:
+        """A function that goes on from an update's number, and one that reads the labels."""
+        run, graph, random = self.run, self.spins, self.random
+        if graph is None:
+            fixed = run.graph, run.incidence, labels, temperatures, forbidden_price(run.graph), random
+            costs = np.empty(run.graph.cardinalities.max())
+            return lambda first, work: single_site.sweep_labels(*fixed, costs, first, work)[0], lambda: labels
+        spins, fields = spins_of(labels), np.empty(len(labels))
+        single_site.local_fields(graph, spins, fields)
+        return (
+            lambda first, work: single_site.sweep_spins(
+                graph, spins, fields, temperatures, random, first, work
+            ),
+            lambda: labels_of(spins, run.graph),
+        )

@@ -1,0 +1,110 @@
+"""LOC-ALGO: its options, and what they mean for one model."""
+
+import math
+from dataclasses import dataclass
+
+from mapbench.errors import OptionError, UnsupportedModelError
+from mapbench.options import option
+from mapbench.result import StopReason
+from mapbench.solvers.base import Solver
+from mapbench.solvers.local.loc_draws import Border, Draws, practical_law
+from mapbench.solvers.local.loc_search import LocSearch, RegionBudget, TooWide
+from mapbench.solvers.run import Run
+from mapbench.theory import schedule
+
+PRACTICAL_TABLE = 1 << 14
+"""Entries in the largest bucket when the regions are left to the solver: about 20 µs of work."""
+PRACTICAL_NODES = 400
+"""Variables in a ball when the regions are left to the solver. Hubs would otherwise make it the graph."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loc(Solver):
+    """LOC-ALGO: re-solve small random balls of the graph exactly.
+
+    Each iteration draws a centre u uniformly and a radius Q, and replaces the labels on
+    {w : d(u, w) < Q} by an optimum given the rest (Jung, Kohli and Shah, NIPS 2009). Regions come
+    from (phi, K), from (epsilon, rho, C), from `radius` or from `square`; with none of them, (phi, K)
+    is chosen from the size of the graph's balls.
+    """
+
+    name = "loc"
+
+    phi: float | None = option(None, help="Radius law: Pr[Q = i] = φ(1-φ)^(i-1).", above=0, maximum=1)
+    K: int | None = option(None, help="Radius law: the largest radius.", minimum=1)
+    epsilon: float | None = option(None, help="Take φ and K from Theorem 1; needs rho.", above=0, below=1)
+    rho: float | None = option(None, help="Growth: every ball has at most C·r^ρ nodes.", above=0)
+    C: float | None = option(None, help="Growth: by default the smallest valid one.", minimum=1)
+    radius: tuple[int, ...] | None = option(
+        None, help="A fixed radius, or several in turn.", minimum=1, maximum=schedule.MAX_RADIUS
+    )
+    square: int | None = option(
+        None, help="The side of a grid's squares, in place of balls.", minimum=1, maximum=schedule.MAX_RADIUS
+    )
+    border: Border = option("clipped", help="What a square does at the grid's border.")
+    iterations: schedule.IterationRule | int = option(
+        "lemma", help="A count, or the name of one of the paper's.", minimum=0
+    )
+    delta: float = option(0.1, help="δ, for iterations=theorem.", above=0, below=1)
+    memory_mb: float = option(256, help="Memory for the tables of one region.", above=0, maximum=1e6)
+    too_wide: TooWide | None = option(
+        None, help="For a region past the memory. Default: exact with epsilon, else shrink."
+    )
+    skip: bool = option(True, help="Skip regions known to be optimal. The run is the same.")
+    record: bool = option(False, help="Keep each step's centre, radius and energy, and T(v).")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self._region_settings()) > 1:
+            raise OptionError(f"{' and '.join(self._region_settings())} each choose the regions; give one")
+        if "epsilon" in self._region_settings() and (self.epsilon is None or self.rho is None):
+            raise OptionError("Theorem 1's setting needs both epsilon and rho")
+        if self.epsilon is not None and self.too_wide == "shrink":
+            raise OptionError("Theorem 1 needs whole balls, so too_wide must be exact or refuse")
+        if self.radius == ():
+            raise OptionError("radius needs at least one value")
+
+    def _region_settings(self) -> list[str]:
+        settings = {
+            "phi/K": (self.phi, self.K),
+            "epsilon": (self.epsilon, self.rho, self.C),
+            "radius": (self.radius,),
+            "square": (self.square,),
+        }
+        return [name for name, values in settings.items() if any(value is not None for value in values)]
+
+    def search(self, run: Run) -> StopReason:
+        count = self.iterations
+        if isinstance(count, str):
+            count = schedule.iterations(run.graph.num_variables, count, self.delta)
+        return self.prepare(run).iterate(count)
+
+    def prepare(self, run: Run) -> LocSearch:
+        """The search before its first step."""
+        entries = max(1, math.floor(self.memory_mb * 2**20 / 8))
+        too_wide: TooWide = self.too_wide or ("exact" if self.epsilon else "shrink")
+        budget = RegionBudget(run.graph.num_variables, entries, entries, too_wide)
+        if self.K is None and self._region_settings() in ([], ["phi/K"]) and too_wide == "shrink":
+            # At least two variables at a time, however many labels they have.
+            table = max(PRACTICAL_TABLE, int(run.graph.cardinalities.max(initial=1)) ** 2)
+            budget = RegionBudget(min(budget.nodes, PRACTICAL_NODES), table, entries, too_wide)
+        return LocSearch(run, self._draws(run), budget, skip=self.skip, record=self.record)
+
+    def _draws(self, run: Run) -> Draws:
+        count = run.graph.num_variables
+        if self.square is not None:
+            if run.model.grid_shape is None:
+                raise UnsupportedModelError(
+                    "squares need a model with a grid_shape, as from Model.from_grid; "
+                    "loc with radius=R takes any graph"
+                )
+            return Draws(count, (self.square,), run.model.grid_shape, self.border)
+        if self.radius is not None:
+            return Draws(count, self.radius)
+        if self.epsilon is not None and self.rho is not None:
+            from mapbench.graphs import growth_constant
+
+            constant = self.C or max(1.0, growth_constant(run.adjacency, self.rho))
+            phi, largest = schedule.parameters(self.epsilon, self.rho, constant)
+            return Draws(count, schedule.RadiusLaw(phi=phi, K=largest))
+        return Draws(count, practical_law(run.adjacency, self.phi, self.K))

@@ -1,0 +1,217 @@
+"""One run of LOC-ALGO: its steps, its record and its bound."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mapbench.errors import UnsupportedModelError
+from mapbench.kernels import loc_steps, regions
+from mapbench.kernels.conditioning import conditioned
+from mapbench.kernels.edge_spread import edge_spreads
+from mapbench.kernels.elimination.region import region_solver
+from mapbench.kernels.loc_steps import NEVER, LocState, Regions
+from mapbench.model.arrays import Floats, Ints
+from mapbench.result import BoundSource, StopReason
+from mapbench.solvers.local.loc_draws import Draws
+from mapbench.solvers.run import Run
+
+TooWide = Literal["shrink", "exact", "refuse"]
+
+_BORDERS = {"clipped": regions.CLIPPED, "wrapped": regions.WRAPPED}
+_FIRST_BATCH, _LARGEST_BATCH = 1 << 10, 1 << 15
+
+
+class RegionBudget(NamedTuple):
+    nodes: int
+    bucket_entries: int
+    memory_entries: int
+    too_wide: TooWide
+
+
+class LocSearch:
+    def __init__(self, run: Run, draws: Draws, budget: RegionBudget, *, skip: bool, record: bool) -> None:
+        self.run, self.draws, self.budget, self.skip = run, draws, budget, skip
+        self.steps = 0
+        self.solved_outside = 0
+        self.history: list[tuple[Ints, Ints, Floats]] | None = [] if record else None
+        self.solver = region_solver(
+            run.graph,
+            run.incidence,
+            run.adjacency,
+            max_nodes=budget.nodes,
+            bucket_entries=budget.bucket_entries,
+            memory_entries=budget.memory_entries,
+            shrink=budget.too_wide == "shrink",
+            integer_costs=run.integer_costs,
+        )
+        count = run.graph.num_variables
+        self.regions = Regions(
+            shape=np.array(draws.grid_shape, np.int64),
+            border=_BORDERS.get(draws.border, regions.SHIFTED),
+            members=np.empty(budget.nodes + 1, np.int32),
+            seen=np.zeros(count, bool),
+        )
+        # The paper's counts are 0 for one node, and may miss a lone one, which needs no search.
+        alone = np.diff(run.adjacency.start) == 0
+        self.state = LocState(
+            labels=np.where(alone, run.cheapest_labels(), run.initial_labels()),
+            last_step=np.full(count, NEVER, np.int64),
+            disturbed_at=np.full(count, NEVER, np.int64),
+            centred_at=np.zeros(count, np.int64),
+            centred_radius=np.zeros(count, np.int32),
+            settled=alone,
+            counts=np.zeros(6, np.int64),
+            largest_error=np.zeros(1),
+        )
+        self.state.counts[loc_steps.UNSETTLED] = count - np.count_nonzero(alone)
+        lone_labels = run.graph.unary_start[:-1][alone] + self.state.labels[alone]
+        self.state.counts[loc_steps.PROVED_INFEASIBLE] = np.isinf(run.graph.unary[lone_labels]).any()
+
+    @property
+    def finished(self) -> bool:
+        """Whether every component is solved, or one is infeasible."""
+        counts = self.state.counts
+        return bool(counts[loc_steps.UNSETTLED] == 0 or counts[loc_steps.PROVED_INFEASIBLE])
+
+    def iterate(self, total: int) -> StopReason:
+        """Take `total` steps, or fewer if the time runs out or, unless recording, the answer is proved."""
+        run = self.run
+        cost = scored = run.offer(self.state.labels)
+        centres = radii = np.empty(0, np.int64)
+        total = total if run.graph.num_variables else 0
+        whole_steps = False
+        try:
+            for work in run.slices():
+                if self.steps >= total or (self.finished and self.history is None):
+                    break
+                if len(centres) == 0:
+                    batch = min(total - self.steps, _LARGEST_BATCH, max(self.steps, _FIRST_BATCH))
+                    centres, radii = self.draws.draw(run.rng, self.steps, batch)
+                gains = self.advance(centres, radii, work)
+                centres, radii = centres[len(gains) :], radii[len(gains) :]
+                if (gain := float(gains.sum())) > 0:
+                    cost -= gain
+                    # Subtraction has lost its precision once most of the cost is gone, or says nothing.
+                    if not cost > 1e-4 * scored:
+                        cost = scored = run.offer(self.state.labels)
+                    run.note_progress(cost)
+            whole_steps = True
+        finally:
+            self._report(run.offer(self.state.labels), whole_steps)
+        if self.finished:
+            return StopReason.COMPLETED
+        return StopReason.ITERATION_LIMIT if self.steps >= total else StopReason.TIME_LIMIT
+
+    def advance(self, centres: Ints, radii: Ints, work: int) -> Floats:
+        """Take the first of these steps, as many as `work` pays for. Returns each one's gain."""
+        gains = np.empty(len(centres))
+        until_settled = self.history is None
+        taken, too_wide = loc_steps.take_steps(
+            self.solver,
+            self.regions,
+            self.state,
+            self.steps,
+            centres,
+            radii,
+            gains,
+            self.skip,
+            until_settled,
+            work,
+        )
+        if too_wide:
+            gain = self._solve_outside(self.regions.members[:too_wide], self.steps + taken)
+            if gain is not None:
+                gains[taken] = gain
+                self.state.centred_at[centres[taken]] = self.steps + taken
+                self.state.centred_radius[centres[taken]] = -radii[taken]
+                taken += 1
+        if self.history is not None:
+            self.history.append((centres[:taken], radii[:taken], gains[:taken].copy()))
+        self.steps += taken
+        return gains[:taken]
+
+    def _solve_outside(self, region: Ints, step: int) -> float | None:
+        """Solve a region too wide for elimination by `milp`. Returns its gain, or None at the time limit."""
+        refusal = (
+            f"a region of {len(region)} variables needs more than memory_mb="
+            f"{self.budget.memory_entries * 8 / 2**20:g} for its tables"
+        )
+        if self.budget.too_wide == "refuse":
+            raise UnsupportedModelError(f"{refusal}; too_wide=exact hands it to milp")
+        from mapbench.solvers.programs.milp import Milp
+
+        graph = conditioned(self.run.graph, self.run.incidence, region, self.state.labels)
+        part = self.run.part(graph, integer_costs=self.run.integer_costs)
+        before = self.state.labels[region]
+        old = part.offer(before)
+        if Milp().search(part) == StopReason.INTERRUPTED:
+            raise KeyboardInterrupt
+        if not part.gap_closed:
+            if self.run.out_of_time:
+                return None
+            raise UnsupportedModelError(f"{refusal}, and milp could not prove its optimum; try cpsat")
+        feasible, gain = part.best is not None, 0.0
+        if part.best is not None:
+            self.state.largest_error[0] = max(self.state.largest_error[0], part.best_cost - part.bound)
+            if part.best_cost < old:
+                self.state.labels[region], gain = part.best, old - part.best_cost
+        closed = len(region) == self.run.graph.num_variables or self._is_closed(region)
+        self.solver.order[: len(region)], self.solver.before[: len(region)] = region, before
+        loc_steps.book_update(self.solver, self.state, step, len(region), feasible, closed)
+        self.solved_outside += 1
+        return gain
+
+    def _is_closed(self, region: Ints) -> bool:
+        inside = np.zeros(self.run.graph.num_variables, bool)
+        inside[region] = True
+        ends = inside[self.run.adjacency.edges()]
+        return bool((ends[:, 0] == ends[:, 1]).all())
+
+    def _report(self, cost: float, whole_steps: bool) -> None:
+        run, counts = self.run, self.state.counts.tolist()
+        run.details |= self.draws.describe() | {
+            "iterations": self.steps,
+            "solved": counts[loc_steps.SOLVED],
+            "skipped": counts[loc_steps.SKIPPED],
+            "shrunk": counts[loc_steps.SHRUNK],
+            "solved_by_milp": self.solved_outside,
+            "largest_region": counts[loc_steps.LARGEST],
+            "covered": bool(((self.state.last_step != NEVER) | self.state.settled).all()),
+        }
+        if self.history is not None:
+            run.details["record"] = self._record(self.history, cost)
+        # Ctrl-C can fall between a step by milp and its bookkeeping.
+        if whole_steps or self.budget.too_wide != "exact":
+            self._raise_bound(cost)
+
+    def _raise_bound(self, cost: float) -> None:
+        """Lemma 3, sharpened: the gap is at most the boundary's largest mixed differences."""
+        run, state = self.run, self.state
+        source = BoundSource.OUTSIDE_SOLVER if self.solved_outside else BoundSource.EXACT_METHOD
+        if state.counts[loc_steps.PROVED_INFEASIBLE]:
+            run.raise_bound(math.inf, source)
+        elif self.finished and not self.solved_outside:
+            run.prove_best()
+        elif self.finished:
+            run.raise_bound(cost - self.solved_outside * state.largest_error[0], source)
+        elif run.details["covered"] and run.graph.is_pairwise and cost < math.inf:
+            first, second = run.graph.scope[0::2], run.graph.scope[1::2]
+            boundary = (state.last_step[first] != state.last_step[second]) & ~state.settled[first]
+            gap = edge_spreads(run.graph, np.flatnonzero(boundary), mixed=True).sum()
+            # The spreads and the cost each round, and every class may be off by one region's error.
+            scale = cost + edge_spreads(run.graph, np.flatnonzero(boundary), mixed=False).sum()
+            error = 4 * run.rounding * scale + run.graph.num_variables * state.largest_error[0]
+            run.raise_bound(cost - gap - error, source)
+
+    def _record(self, history: list[tuple[Ints, Ints, Floats]], cost: float) -> dict[str, Ints | Floats]:
+        nothing = (np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+        centres, radii, gains = (np.concatenate(column) for column in zip(nothing, *history, strict=True))
+        # Summed backwards from the scored cost, the gains never cancel.
+        costs = np.cumsum(np.append(gains, cost)[::-1])[::-1]
+        return {
+            "centres": centres,
+            "radii": radii,
+            "energies": self.run.floor + costs,
+            "last_step": self.state.last_step,
+        }

@@ -1,0 +1,46 @@
+"""How a run starts."""
+
+import math
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from mapbench.errors import InputError
+from mapbench.kernels.normal_form import NormalForm, normal_form
+from mapbench.model import Model
+from mapbench.options import Options, option
+from mapbench.solvers.clock import Clock
+from mapbench.solvers.run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget(Options):
+    """What every solver takes."""
+
+    time_limit: float | None = option(None, help="Seconds; None for no limit.", minimum=0)
+    seed: int = option(0, help="Seeds every random choice.", minimum=0)
+    threads: int | None = option(None, help="None for every core.", minimum=1, maximum=4096)
+
+    @classmethod
+    def of(cls, time_limit: float | None, seed: int, threads: int | None) -> "Budget":
+        return cls(time_limit=None if time_limit == math.inf else time_limit, seed=seed, threads=threads)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start_run(model: Model, clock: Clock, budget: Budget) -> tuple[Run, NormalForm]:
+    if not isinstance(model, Model):
+        raise InputError(f"a Model is needed, not a {type(model).__name__}; mapbench.read loads files")
+    form = normal_form(model)
+    time_limit = math.inf if budget.time_limit is None else budget.time_limit
+    rng, threads = np.random.default_rng(budget.seed), budget.threads or available_cores()
+    return Run(model, form.graph, form.integer_costs, clock, time_limit, rng, threads, floor=form.floor), form
+
+
+def untimed_run(model: Model, seed: int = 0) -> tuple[Run, bool]:
+    """A run with no time limit, and whether every factor allows something."""
+    run, form = start_run(model, Clock(), Budget(seed=seed))
+    return run, form.impossible_factor is None

@@ -1,0 +1,71 @@
+import itertools
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import mapbench as mb
+from tests.oracle import spin_glass
+
+
+def binary_model(graph):
+    graph = nx.convert_node_labels_to_integers(graph)
+    return mb.Model.from_costs(np.zeros((len(graph), 2)), list(graph.edges), np.eye(2))
+
+
+def width_of(graph, order):
+    graph, width = graph.copy(), 0
+    for node in order:
+        width = max(width, graph.degree[node])
+        graph.add_edges_from(itertools.combinations(graph[node], 2))
+        graph.remove_node(node)
+    return width
+
+
+@pytest.mark.parametrize("name", ["elimination", "clique-tree"])
+def test_a_wide_model_is_refused_with_its_width_and_bytes(name):
+    with pytest.raises(mb.UnsupportedModelError, match=r"e\+1\d bytes at width 39"):
+        mb.solve(binary_model(nx.complete_graph(40)), name)
+
+
+@pytest.mark.parametrize("name", ["elimination", "clique-tree", "brute-force", "loc"])
+def test_ties_are_decoded_consistently(name):
+    assert mb.solve(mb.Model.from_factors([2, 2], [((0, 1), [[1, 0], [0, 1]])]), name).energy == 0
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_forecast_states_the_true_width_of_its_order(seed):
+    graph = nx.gnm_random_graph(60, 40 + 15 * seed, seed=seed)
+    forecast = mb.forecast(binary_model(graph))
+    assert sorted(forecast.order) == list(graph)
+    assert forecast.width == width_of(graph, forecast.order.tolist())
+    assert forecast.width <= nx.approximation.treewidth_min_fill_in(graph)[0] + 1
+
+
+def test_a_lattice_in_any_numbering_gets_its_treewidth():
+    grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(20, 20))
+    edges = np.random.default_rng(0).permutation(400)[np.array(grid.edges)]
+    assert mb.forecast(mb.Model.from_costs(np.zeros((400, 2)), edges, np.eye(2))).width == 20
+
+
+def test_the_users_order_is_followed_and_checked():
+    star = binary_model(nx.star_graph(5))
+    assert mb.solve(star, "elimination").details["width"] == 1
+    assert mb.solve(star, "elimination", order=range(6)).details["width"] == 5
+    for order, fault in [
+        ([0, 1], "variable 2 once"),
+        ([0, 0, 1], "variable 0 once"),
+        ([9], "names variable 9"),
+    ]:
+        with pytest.raises(mb.OptionError, match=fault):
+            mb.solve(star, "elimination", order=order)
+
+
+def test_two_orders_agree_on_a_long_strip_and_a_time_out_claims_nothing():
+    model = spin_glass(200, 12)
+    result = mb.solve(model, "elimination")
+    by_rows = mb.solve(model, "clique-tree", order=range(model.num_variables))
+    assert result.energy == by_rows.energy
+    assert [min(row) for row in by_rows.details["max_marginals"]] == pytest.approx([result.energy] * 2400)
+    cut_short = mb.solve(model, "elimination", time_limit=0)
+    assert (cut_short.status, cut_short.stop_reason) == ("feasible", "time limit")
