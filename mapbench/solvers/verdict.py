@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from mapbench.kernels.normal_form import NormalForm
+from mapbench.kernels.normal_form import NormalForm, normal_form
 from mapbench.model import Model
 from mapbench.result import BoundSource, Result, Status, StopReason, TraceRow
 from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, Run
@@ -18,6 +18,16 @@ def energy_bound(model: Model, form: NormalForm, bound: float) -> float:
     if exact or bound == math.inf:
         return form.floor + bound
     return form.floor + bound - 2 * sys.float_info.epsilon * magnitude
+
+
+def energy_tolerance(model: Model, energy: float) -> float:
+    """How far above the optimum an energy may be when it is called optimal."""
+    if energy == math.inf:
+        return 0.0
+    form = normal_form(model)
+    cost = max(0.0, energy - form.floor)
+    exact = form.integer_costs and cost < EXACT_INTEGERS
+    return (0 if exact else RELATIVE_GAP * cost) + 4 * sys.float_info.epsilon * (form.floor_magnitude + cost)
 
 
 def conclude(run: Run, form: NormalForm, solver: str, seed: int, stop_reason: StopReason) -> Result:

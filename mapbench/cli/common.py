@@ -1,0 +1,69 @@
+"""Arguments and output that several commands share."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mapbench.errors import OptionError
+
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, plain or compressed.")]
+Format = Annotated[
+    str | None,
+    typer.Option("--format", metavar="F", help="uai, lg, maxcut, wcsp, cfn or bif. Default: by suffix."),
+]
+Evidence = Annotated[Path | None, typer.Option(metavar="FILE", help="A UAI evidence file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")]
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Runs at a time, each in its own process.")
+]
+
+
+def key_values(pairs: Iterable[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals or not key:
+            raise OptionError(f"expected KEY=VALUE, not {pair!r}")
+        if values.setdefault(key, value) != value:
+            raise OptionError(f"{key} is given as both {values[key]!r} and {value!r}")
+    return values
+
+
+def print_fields(fields: Iterable[tuple[str, object]]) -> None:
+    rows = list(fields)
+    width = max(len(name) for name, _ in rows)
+    for name, value in rows:
+        print(f"{name:<{width}}  {value}")
+
+
+def print_json(value: object) -> None:
+    import json
+
+    print(json.dumps(value, allow_nan=False))
+
+
+@contextmanager
+def status_line(text: str) -> Iterator[Callable[[str], None]]:
+    """A line on stderr that the yielded function rewrites. It shows only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    spinner = Spinner("dots", Text(text))
+    with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
+        yield lambda update: spinner.update(text=Text(update))
+
+
+def check_not_an_input(output: Path, *inputs: Path | None) -> None:
+    for given in inputs:
+        if given and given.exists() and output.exists() and output.samefile(given):
+            raise OptionError(f"{output}: writing here would overwrite the input")

@@ -1,0 +1,72 @@
+"""`mapbench info`."""
+
+from typing import TYPE_CHECKING, Any
+
+from mapbench.cli import common
+
+if TYPE_CHECKING:
+    from mapbench.model import Model
+
+
+def info(
+    path: common.ModelPath,
+    format: common.Format = None,
+    evidence: common.Evidence = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Show a model's size, the growth of its graph and an estimate of its width."""
+    from mapbench import formats
+
+    with common.status_line(f"reading {path}"):
+        facts = _facts(formats.read(path, format=format, evidence=evidence))
+    if as_json:
+        common.print_json(facts)
+        return
+    sign = "=" if facts["C_is_exact"] else ">="
+    fewest, most = facts["fewest_labels"], facts["most_labels"]
+    common.print_fields(
+        [
+            ("variables", f"{facts['variables']:,} ({facts['observed']:,} observed)"),
+            ("labels", most if fewest == most else f"{fewest} to {most}"),
+            ("factors", f"{facts['factors']:,}, of up to {facts['max_arity']} variables"),
+            ("table entries", f"{facts['table_entries']:,} ({facts['forbidden_entries']:,} forbidden)"),
+            ("edges", f"{facts['edges']:,}, at most {facts['max_degree']:,} at a variable"),
+            ("growth", f"rho = {facts['rho']:.3g} (estimated), C {sign} {facts['C']:.4g}"),
+            ("width", f"at most {facts['width']} ({facts['order']} order)"),
+            ("elimination", f"{facts['message_bytes']:.3g} bytes of messages"),
+        ]
+    )
+
+
+def _facts(model: "Model") -> dict[str, Any]:
+    import numpy as np
+
+    from mapbench.graphs import estimate_growth
+    from mapbench.solvers.clock import Clock
+    from mapbench.solvers.exact.elimination import Elimination
+    from mapbench.solvers.start import Budget, start_run
+
+    with Clock().running() as clock:
+        # The limit ends the search for a better order on large models.
+        run, _ = start_run(model, clock, Budget(time_limit=1))
+        forecast = Elimination(restarts=3).forecast(run)
+        rho, constant, exact = estimate_growth(run.adjacency)
+    most = int(model.cardinalities.max(initial=0))
+    return {
+        "variables": model.num_variables,
+        "observed": int(np.count_nonzero(model.observed >= 0)),
+        "fewest_labels": int(model.cardinalities.min(initial=most)),
+        "most_labels": most,
+        "factors": model.num_factors,
+        "max_arity": model.max_arity,
+        "table_entries": len(model.table_entries),
+        "forbidden_entries": int(np.isinf(model.table_entries).sum()),
+        "edges": len(run.adjacency.neighbours) // 2,
+        "max_degree": int(np.diff(run.adjacency.start).max(initial=0)),
+        "rho": rho,
+        "C": constant,
+        "C_is_exact": exact,
+        "width": forecast.width,
+        "order": forecast.method,
+        "message_bytes": forecast.message_bytes,
+    }
