@@ -1,0 +1,10 @@
+"""What a file may ask for, beside the limits of every model."""
+
+MAX_FILE_BYTES = 4 << 30
+"""After unpacking."""
+MAX_ENTRIES = 1_000_000_000
+"""Over all tables together, once those given by a default cost are filled in."""
+
+
+def too_many_entries(count: float) -> str:
+    return f"the tables need {count:.4g} entries, more than the limit of {MAX_ENTRIES:,}"

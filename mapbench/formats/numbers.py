@@ -1,0 +1,124 @@
+"""A file as one stream of numbers, parsed a block at a time."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mapbench.errors import FormatError
+from mapbench.formats.decimals import parse_decimals
+from mapbench.formats.source import Source, count_line_ends, quoted, unexpected
+from mapbench.model.arrays import Floats, Ints, first_true
+
+_COMMENT = re.compile(rb"#(?<!\S#)[^\r\n]*")
+_TOKEN = re.compile(rb"\S+")
+_LONGEST_TOKEN = 1 << 16
+
+
+class Numbers:
+    """A position counts tokens from the start of the file. Lines are only counted for an error."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.position = 0
+        self.extremes: dict[int, float] = {}
+        """ln|x| by position, for each x parsed so far that float64 cannot hold."""
+        self._blocks = _blocks(source)
+        self._buffer = np.empty(0)
+        self._stuck = False
+
+    def first_word(self) -> bytes:
+        """The keyword or name that opens the file."""
+        for block in self._blocks:
+            if word := _TOKEN.search(block):
+                self._blocks = itertools.chain([block[word.end() :]], self._blocks)
+                self.position = 1
+                return word[0]
+        return b""
+
+    def ahead(self, count: int) -> Floats:
+        """At least the next `count` numbers, or all that there are. Does not move on."""
+        parts, held = [self._buffer], len(self._buffer)
+        while held < count and not self._stuck and (block := next(self._blocks, None)) is not None:
+            values, extremes, complete = parse_decimals(block)
+            self.extremes |= {self.position + held + index: log for index, log in extremes.items()}
+            self._stuck = not complete
+            parts.append(values)
+            held += len(values)
+        if len(parts) > 1:
+            self._buffer = np.concatenate(parts)
+        return self._buffer
+
+    def take(self, count: int, what: str) -> Floats:
+        values = self.ahead(count)
+        if len(values) < count:
+            raise self.expected(self.position + len(values), what)
+        self._buffer = values[count:]
+        self.position += count
+        return values[:count]
+
+    def integers(self, count: int, what: str, low: int, high: int) -> Ints:
+        values = self.take(count, what)
+        self.check_integers(values, range(self.position - count, self.position), what, low, high)
+        return values.astype(np.int64)
+
+    def integer(self, what: str, low: int, high: int) -> int:
+        return int(self.integers(1, what, low, high)[0])
+
+    def check_integers(
+        self, values: Floats, positions: Ints | range, what: str, low: int, high: ArrayLike
+    ) -> None:
+        if (i := first_true((values < low) | (values > high) | (values != np.floor(values)))) is not None:
+            highest = np.broadcast_to(high, values.shape)[i]
+            raise self.expected(positions[i], f"{what} from {low} to {highest:,}")
+
+    def finish(self, after: str) -> None:
+        if len(self.ahead(1)) or self._stuck:
+            raise self.expected(self.position, f"the end of the file after {after}")
+
+    def expected(self, position: int, what: str) -> FormatError:
+        line, token = self.locate(position)
+        if re.fullmatch(rb"[-+]?\d+,\d+([eE][-+]?\d+)?", token):
+            return self.source.error(line, f"{quoted(token)} has a comma; write decimals with a point")
+        return self.source.error(line, unexpected(what, token))
+
+    def error(self, position: int, cause: str) -> FormatError:
+        return self.source.error(self.locate(position)[0], cause)
+
+    def locate(self, position: int) -> tuple[int, bytes]:
+        """A token's line and text. Past the end: the last line that has a token, and no text."""
+        line = last_line = 1
+        for block in _blocks(self.source):
+            characters = np.frombuffer(b" " + block, np.uint8)
+            blank = (characters == ord(" ")) | (characters - np.uint8(ord("\t")) < 5)
+            starts = np.flatnonzero(blank[:-1] > blank[1:])
+            if position < len(starts):
+                start = starts[position]
+                return line + count_line_ends(block[:start]), block[start:].split(None, 1)[0]
+            if len(starts):
+                last_line = line + count_line_ends(block[: starts[-1]])
+            position -= len(starts)
+            line += count_line_ends(block)
+        return last_line, b""
+
+
+def _blocks(source: Source) -> Iterator[bytes]:
+    """The text without comments, cut between tokens."""
+    rest = b""
+    for chunk in source.chunks():
+        text, rest = rest + chunk, b""
+        if b"#" in text:
+            last_line = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+            rest = b"#" if _COMMENT.search(text, last_line) else b""
+            text = _COMMENT.sub(b" ", text)
+        if text.endswith(b"\r"):  # perhaps half of a line end
+            text, rest = text[:-1], b"\r"
+        elif text and not text[-1:].isspace():
+            rest = text[-_LONGEST_TOKEN:].rsplit(None, 1)[-1]
+            if len(rest) == _LONGEST_TOKEN:
+                raise FormatError(f"{source.path}: {quoted(rest)} is too long to be a number")
+            text = text[: -len(rest)]
+        yield text
+    yield b"" if rest == b"#" else rest

@@ -1,0 +1,114 @@
+"""Reading the UAI competitions' format, with potentials or with their natural logs (LG)."""
+
+import numpy as np
+
+from mapbench.formats.decimals import invalid_potentials, to_costs
+from mapbench.formats.numbers import Numbers
+from mapbench.formats.scopes import read_cardinalities, table_sizes, table_starts
+from mapbench.formats.source import Source
+from mapbench.model import Model, Objective
+from mapbench.model.arrays import Floats, Ints, first_true, starts_of
+from mapbench.model.validation import MAX_ARITY, MAX_FACTORS, MAX_VARIABLES
+
+# Scopes are found a window of numbers at a time.
+WINDOW = 1 << 14
+
+
+def read_uai(source: Source) -> Model:
+    return _read(Numbers(source), logs=False)
+
+
+def read_lg(source: Source) -> Model:
+    return _read(Numbers(source), logs=True)
+
+
+def _read(numbers: Numbers, logs: bool) -> Model:
+    kind = numbers.first_word().upper()
+    if kind not in (b"MARKOV", b"BAYES"):
+        raise numbers.expected(0, "MARKOV or BAYES")
+    cardinalities = read_cardinalities(numbers, numbers.integer("a number of variables", 0, MAX_VARIABLES))
+    count = numbers.integer("a number of factors", 0, MAX_FACTORS)
+    scope_start, variables, positions = _scopes(numbers, count, len(cardinalities))
+    sizes = table_sizes(numbers, cardinalities, scope_start, variables, positions)
+    table_start = table_starts(numbers, sizes, positions)
+    return Model(
+        cardinalities=cardinalities,
+        scope_start=scope_start,
+        scope_variables=variables,
+        table_index=np.arange(count, dtype=np.int32),
+        weights=np.broadcast_to(1.0, count),
+        table_start=table_start,
+        table_entries=_costs(numbers, table_start, logs),
+        objective=Objective.LOG10_PROBABILITY,
+        bayesian=kind == b"BAYES",
+    )
+
+
+def _scopes(numbers: Numbers, count: int, num_variables: int) -> tuple[Ints, Ints, Ints]:
+    """The offsets and variables of `count` scopes, and where each scope stands in the file."""
+    first, found = numbers.position, 0
+    arities, variables = [np.empty(0, np.int8)], [np.empty(0, np.int32)]
+    while found < count:
+        window = numbers.ahead(WINDOW)[:WINDOW]
+        heads = _scope_heads(window, count - found)
+        if len(heads) == 0:
+            # The next scope is broken, and reading it alone says how.
+            what = f"the scope of factor {found} of {count:,}"
+            numbers.take(numbers.integer(f"{what}, with a size", 0, MAX_ARITY), f"the rest of {what}")
+        length = int(heads[-1] + 1 + window[heads[-1]])
+        slots = np.delete(np.arange(length), heads)
+        numbers.check_integers(window[slots], numbers.position + slots, "a variable", 0, num_variables - 1)
+        arities.append(window[heads].astype(np.int8))
+        variables.append(window[slots].astype(np.int32))
+        numbers.take(length, "a scope")
+        found += len(heads)
+    scope_start = starts_of(np.concatenate(arities))
+    return scope_start, np.concatenate(variables), first + scope_start[:-1] + np.arange(count)
+
+
+def _scope_heads(window: Floats, most: int) -> Ints:
+    """Where scopes start, up to the first that has a bad size or does not end inside the window."""
+    if len(window) and window[0] in range(MAX_ARITY + 1):
+        stride = int(window[0]) + 1
+        heads = np.arange(min(most, len(window) // stride)) * stride
+        if (window[heads] == window[0]).all():
+            return heads
+    # Mixed sizes form a chain, which is followed by pointer doubling. It ends in a loop at `stop`.
+    stop = len(window) + 1
+    valid = (window >= 0) & (window <= MAX_ARITY) & (window == np.floor(window))
+    following = np.full(stop + 1, stop)
+    following[: len(window)] = np.minimum(np.where(valid, window + np.arange(1, stop), stop), stop)
+    heads, jump = np.zeros(1, np.int64), following
+    while len(heads) < most and heads[-1] != stop:
+        heads, jump = np.concatenate([heads, jump.take(heads)]), jump.take(jump)
+    return heads[following.take(heads) != stop][:most]
+
+
+def _costs(numbers: Numbers, table_start: Ints, logs: bool) -> Floats:
+    """The scopes fix the place of every table, so all are checked and converted at once."""
+    first, count = numbers.position, len(table_start) - 1
+    heads, length = table_start[:-1] + np.arange(count), int(table_start[-1]) + count
+    sizes = np.diff(table_start)
+    values = numbers.ahead(length)[:length]
+    present = int(np.searchsorted(heads, len(values)))
+    if (f := first_true(values[heads[:present]] != sizes[:present])) is not None:
+        raise numbers.expected(first + heads[f], f"{sizes[f]}, the size of table {f} by its scope")
+    cut_short = int(np.searchsorted(heads, len(values), side="right")) - 1
+    numbers.take(length, f"a number for table {cut_short} of {count:,}")
+    numbers.finish(f"{count:,} tables")
+
+    extremes = {position - first: log for position, log in numbers.extremes.items() if position >= first}
+    if logs:
+        invalid = values == np.inf
+        invalid[[index for index, log in extremes.items() if log > 0]] = True
+        wanted = "a log-potential within float64's range, or -inf"
+    else:
+        invalid = invalid_potentials(values, extremes)
+        wanted = "a potential that is finite and not negative (logs need the format lg)"
+    if (i := first_true(invalid)) is not None:
+        raise numbers.expected(first + i, wanted)
+    if logs:
+        np.subtract(0.0, values, out=values)
+    else:
+        to_costs(values, extremes)
+    return np.delete(values, heads)

@@ -1,0 +1,84 @@
+"""Writing the UAI competitions' format, with potentials or with their natural logs (LG)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mapbench.formats.files import UnwritableError
+from mapbench.formats.printing import counted_rows, equal_rows
+from mapbench.formats.tables import Tables, check_no_cutoff
+from mapbench.model import Model
+from mapbench.model.arrays import Floats, first_true
+
+LARGEST_COST = 700.0
+"""exp(±700) is within float64's normal range, which is all that most other readers have."""
+MAX_COPIES = 16
+# How far rounding may move a table's costs against each other: as a share of the median table's
+# range, and of its own, which is looser because among many random tables a few are nearly flat.
+TYPICAL_PRECISION = 1e-10
+OWN_PRECISION = 1e-3
+
+
+def write_lg(model: Model) -> Iterator[bytes]:
+    tables = _with_constant(model)
+    return _text(model, tables, 0.0 - tables.costs)
+
+
+def write_uai(model: Model) -> Iterator[bytes]:
+    tables = _with_constant(model)
+    low, high = tables.extent
+    largest = np.maximum(-low, high)
+    if (f := first_true(largest > LARGEST_COST * MAX_COPIES)) is not None:
+        raise _needs_logs(model, f, f"reaches a cost of size {largest[f]:g}, too large")
+    # A table out of range becomes 2^k equal factors, since dividing by 2^k is exact.
+    copies = 2 ** np.ceil(np.log2(np.maximum(largest / LARGEST_COST, 1))).astype(np.int64)
+    split = copies.max(initial=1) > 1
+    if split:
+        tables = tables.with_costs(tables.costs / np.repeat(copies, tables.sizes))
+    potentials = np.exp(-tables.costs)
+    _check_precision(model, tables, potentials)
+    if split:
+        tables = tables.with_costs(potentials).select(np.repeat(np.arange(len(tables)), copies))
+        potentials = tables.costs
+    return _text(model, tables, potentials)
+
+
+def _with_constant(model: Model) -> Tables:
+    tables = Tables.of(model)
+    check_no_cutoff(model, tables, "UAI")
+    if model.constant == 0:
+        return tables
+    # A flat table on one variable, since not every reader takes an empty scope.
+    scope = np.argsort(model.cardinalities, kind="stable")[:1]
+    size = model.cardinalities[scope].prod(keepdims=True)
+    return tables + Tables(np.array([len(scope)]), scope, size, np.full(size, model.constant))
+
+
+def _check_precision(model: Model, tables: Tables, potentials: Floats) -> None:
+    ranges = tables.extent[1] - tables.extent[0]
+    if not ranges.any():
+        return
+    allowed = np.minimum(OWN_PRECISION * ranges, TYPICAL_PRECISION * np.median(ranges[ranges > 0]))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        errors = np.log(potentials) + tables.costs
+    errors[potentials == 0] = np.inf
+    low, high = tables.with_costs(errors).extent
+    # An ulp of a large cost is lost in any sum that it enters, so losing it here does no harm.
+    ulps = 2 * np.spacing(np.maximum(-tables.extent[0], tables.extent[1]))
+    if (f := first_true(high - low > np.maximum(allowed, ulps))) is not None:
+        raise _needs_logs(model, f, f"has costs within {ranges[f]:.3g} of each other, too close")
+
+
+def _needs_logs(model: Model, factor: int, fault: str) -> UnwritableError:
+    owner = model.describe_factor(factor) if factor < model.num_factors else "the constant"
+    return UnwritableError(f"{owner} {fault} for potentials; write .LG, which holds their logs")
+
+
+def _text(model: Model, tables: Tables, entries: Floats) -> Iterator[bytes]:
+    bayesian = model.bayesian and len(tables) == model.num_factors
+    yield b"%b\n%d\n" % (b"BAYES" if bayesian else b"MARKOV", model.num_variables)
+    yield from equal_rows(model.cardinalities[None])
+    yield b"%d\n" % len(tables)
+    yield from counted_rows(tables.variables, tables.scope_start)
+    yield b"\n"
+    yield from counted_rows(entries, tables.table_start, count_apart=True)
