@@ -1,0 +1,1 @@
+"""Min-sum messages, and the sweeps and decoding built on them."""

@@ -1,0 +1,100 @@
+"""Max-product belief propagation on a cluster graph."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+from mapbench.errors import OptionError
+from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.messages.forms import Forms
+from mapbench.options import checked, option
+from mapbench.solvers.exact.orders import OrderSearch
+from mapbench.solvers.messages.cluster_graphs import (
+    ClusterGraph,
+    Variables,
+    entries_of,
+    graph_of_clusters,
+    join_graph,
+)
+from mapbench.solvers.messages.cluster_setup import cluster_setup
+from mapbench.solvers.messages.max_product import MaxProduct, Setup
+from mapbench.solvers.messages.memory import require_room
+from mapbench.solvers.run import Run
+
+_DEFAULT_TOTAL_ENTRIES, _DEFAULT_MOST_ENTRIES = 1 << 21, 1 << 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterBp(MaxProduct):
+    """Max-product between clusters of variables: exact when they are large enough to form a tree."""
+
+    name = "cluster-bp"
+
+    max_cluster_size: int | None = option(None, help="The most variables in a cluster.", minimum=1)
+    max_cluster_entries: int | None = option(
+        None, help="The most entries in a cluster's table. Default: by the model's size.", minimum=1
+    )
+    clusters: None | str | tuple[tuple[int, ...], ...] = option(  # noqa: RUF036
+        None, help="Your own clusters, as lists of variables or as text: 0,1,2;1,2,3."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.clusters, str):
+            clusters = checked("clusters", self.clusters.split(";"), tuple[tuple[int, ...], ...])
+            object.__setattr__(self, "clusters", clusters)
+        if self.clusters is not None and (self.max_cluster_size or self.max_cluster_entries):
+            raise OptionError("give either clusters or a limit on their size, not both")
+
+    def set_up(self, run: Run, graph: FactorGraph, forms: Forms) -> Setup | None:
+        labels = graph.cardinalities.tolist()
+        if (plan := self._plan(run, graph, labels)) is None:
+            return None
+        sizes = [entries_of(variables, labels) for variables in plan.clusters]
+        sepset_entries = sum(entries_of(variables, labels) for variables in plan.sepsets.values())
+        # A table and a belief for each cluster, and three arrays of messages in both directions.
+        require_room(self.name, 2 * sum(sizes) + max(sizes, default=0) + 6 * sepset_entries, self.memory_mb)
+        setup = cluster_setup(run, graph, plan)
+        run.details |= {
+            "clusters": len(plan.clusters),
+            "largest_cluster": max(map(len, plan.clusters), default=0),
+            "largest_sepset": max(map(len, plan.sepsets.values()), default=0),
+            "is_tree": setup is not None and setup.is_forest,
+        }
+        return setup
+
+    def _plan(self, run: Run, graph: FactorGraph, labels: list[int]) -> ClusterGraph | None:
+        def out_of_time() -> bool:
+            return run.out_of_time
+
+        given = None if self.clusters is None else self._given_clusters(labels)
+        flat, scopes = graph.scope.tolist(), []
+        for first, last in itertools.pairwise(graph.scope_start.tolist()):
+            if len(scopes) % 4096 == 0 and run.out_of_time:
+                return None
+            scopes.append(frozenset(flat[first:last]))
+        if given is not None:
+            return graph_of_clusters(scopes, given, out_of_time)
+        if not scopes:
+            return ClusterGraph()
+        default = min(_DEFAULT_TOTAL_ENTRIES // len(labels), _DEFAULT_MOST_ENTRIES)
+        most_entries = self.max_cluster_entries or (math.inf if self.max_cluster_size else default)
+        most_variables = self.max_cluster_size or math.inf
+
+        def fits(variables: Variables) -> bool:
+            return len(variables) <= most_variables and entries_of(variables, labels) <= most_entries
+
+        search = OrderSearch(run.adjacency, graph.cardinalities)
+        order = search.best(run.rng, restarts=4, out_of_time=out_of_time).order
+        return join_graph(scopes, order.tolist(), fits, out_of_time)
+
+    def _given_clusters(self, labels: list[int]) -> list[Variables]:
+        """Without the variables that have one label, as observed ones do."""
+        clusters = [frozenset(map(int, cluster)) for cluster in self.clusters or ()]
+        for variable in itertools.chain.from_iterable(clusters):
+            if not 0 <= variable < len(labels):
+                raise OptionError(
+                    f"clusters names variable {variable}, but the variables are 0 to {len(labels) - 1}"
+                )
+        free = (frozenset(v for v in cluster if labels[v] > 1) for cluster in clusters)
+        return [cluster for cluster in free if cluster]
