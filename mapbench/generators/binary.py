@@ -44,7 +44,7 @@ class Hardcore(PotentialFamily):
 
     def build(self, graph: Graph, rng: np.random.Generator) -> Model:
         unary = _for_label_one(rng.random(graph.num_nodes))
-        table = [[0, 0], [0, -math.inf if self.penalty is None else -self.penalty]]
+        table = [[0.0, 0.0], [0.0, -math.inf if self.penalty is None else -self.penalty]]
         return Model.from_log_potentials(unary, graph.edges, table, grid_shape=graph.grid_shape)
 
 

@@ -20,8 +20,8 @@ class Doubling(GraphFamily):
     It is a random, discrete form of Laakso's spaces: parallel paths ("tracks") with rungs between them.
     Column c = 1, 2, ... has scale k if 2^k is the largest power of two in c. Its rungs pair off tracks at
     random within aligned groups of about 2^((k+1)(ρ-1)), and so join the groups of the scale below.
-    Within r steps a walk thus reaches about r columns of about r^(ρ-1) tracks, wherever it starts.
-    Nodes are numbered at random.
+    Every second column of a scale keeps only a random half of its rungs. Within r steps a walk thus reaches
+    about r columns of about r^(ρ-1) tracks, wherever it starts. Nodes are numbered at random.
     """
 
     n: int = node_count(100)
@@ -29,14 +29,14 @@ class Doubling(GraphFamily):
 
     def size(self) -> tuple[int, int]:
         scales = self._scale_of_each_bit()
-        rungs = sum(self.n >> (scale + 2) for scale in scales)
+        rungs = sum(3 * self.n >> (scale + 4) for scale in scales)
         return self.n, self.n - 2 ** len(scales) + rungs
 
     def growth(self) -> Growth:
         """With r <= 2^k < 2r, columns of scale below k keep a walk in a group of at most (2r)^(ρ-1) tracks.
 
-        The walk meets at most one other column, which leads to fewer than 2^⌈ρ-1⌉ more groups. If the ball
-        has such a column on each side, they are at least r apart and share the 2r columns of each count.
+        The walk meets at most one column of a higher scale, which opens fewer than 2^⌈ρ-1⌉ more groups.
+        Two such columns are at least r apart, so the stretches reached beyond them total at most 2r columns.
         """
         return Growth(self.dimension, 2 ** (self.dimension + math.ceil(self.dimension - 1)))
 
@@ -73,4 +73,7 @@ class Doubling(GraphFamily):
             # One mask for a whole group carries each smaller group onto another. A free matching would
             # scatter it, and balls would outgrow the dimension.
             masks = rng.integers(1 << bit, 2 << bit, (len(ends), 1), np.int32)
-            yield np.stack([ends, ends ^ masks], axis=-1).reshape(-1, 2)
+            rungs = np.stack([ends, ends ^ masks], axis=-1).reshape(len(columns), -1, 2)
+            kept = rng.random(rungs.shape[:2]) < 0.5
+            kept[::2] = True
+            yield rungs[kept]

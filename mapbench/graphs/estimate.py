@@ -70,8 +70,8 @@ def _fitted_rate(sizes: Ints, num_nodes: int) -> float:
     """The slope of ln |B(r)| against ln(r - 1/2), which is straight even for a lattice's small balls."""
     # Balls slow down as they fill their component, and the smallest show the degree more than the dimension.
     filled = len(sizes) > 2 and sizes[-1] == sizes[-2]
-    room = (sizes[-1] if filled else num_nodes) / 3
+    room = (sizes[-1] if filled else num_nodes) / 2
     last = min(max(int(np.searchsorted(sizes, room, side="right")) - 1, 3), int(sizes.argmax()))
-    radii = np.unique(np.geomspace(min(round(last**0.5), last - 1), last, 64).round().astype(int))
+    radii = np.unique(np.geomspace(min(int(last**0.5) + 1, last - 1), last, 64).round().astype(int))
     slope = np.polyfit(np.log(radii - 0.5), np.log(sizes[radii]), 1)[0]
     return max(1.0, round(float(slope), 1))

@@ -91,7 +91,7 @@ def raise_ratio(
 @inlined
 def _lower_horizon(horizons: Horizons, node: int, distance: int, sizes: Ints, known: int, best: float) -> int:
     """Drop the node's largest radii while the ball `distance` wider around the centre is no threat."""
-    radius, work = np.int64(horizons.radius[node]), 0
+    radius, work = int(horizons.radius[node]), 0
     while radius > 1:
         # Past `known` only if the search ran out of nodes, so the last size stands for all later ones.
         size = sizes[min(radius + distance, known)]
