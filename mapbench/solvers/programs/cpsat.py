@@ -16,7 +16,7 @@ class CpSat(ExactProgramSolver):
     """Clause learning with the local polytope as its LP, through OR-Tools, in exact integers."""
 
     name = "cpsat"
-    bytes_per_nonzero = 1000
+    bytes_per_nonzero = 1500
 
     def solve_round(self, this: Round) -> None:
         model, solver, costs = _model(this), _solver(this), this.program.costs

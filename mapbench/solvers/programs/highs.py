@@ -1,12 +1,12 @@
 """Running HiGHS, for `lp` and `milp`."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import highspy
 
 from mapbench.solvers.programs.job import Job
 
-Status = highspy.HighsModelStatus
+Status: TypeAlias = highspy.HighsModelStatus
 
 DUAL_TOLERANCE = 1e-7
 # No column is unbounded, so the second status can only mean the first.

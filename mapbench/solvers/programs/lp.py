@@ -75,11 +75,13 @@ class _Relaxation:
         for _ in range(_MAX_ROUNDS):
             unit = max(2.0 ** math.floor(math.log2(estimate) - math.log2(_SCALED_TERM * terms)), 2.0**-1022)
             solution = self._optimum(np.minimum(costs, clip) / unit, unit)
-            if solution is None or run.gap_closed:
+            if solution is None:
                 return
+            settled = int(np.count_nonzero(solution[: len(run.graph.unary)] >= SETTLED))
+            run.details["fractional_variables"] = run.graph.num_variables - settled
             used = solution > highs.DUAL_TOLERANCE
             value = float(costs[used] @ solution[used])
-            if value - run.bound <= RELATIVE_GAP / 2 * value:
+            if run.gap_closed or value - run.bound <= RELATIVE_GAP / 2 * value:
                 return
             if (costs[used] > clip).any():
                 clip *= _CLIP
@@ -119,15 +121,15 @@ class _Relaxation:
                 job.post(self._take_ray, np.array(ray[run.graph.num_variables :]))
         elif (solution := solver.getSolution()).dual_valid:
             marginals = np.array(solution.col_value[: len(run.graph.unary)]).clip(0, 1)
-            job.post(self._take, job, marginals, unit * np.array(solution.row_dual[run.graph.num_variables :]))
+            job.post(
+                self._take, job, marginals, unit * np.array(solution.row_dual[run.graph.num_variables :])
+            )
         return status
 
     def _take(self, job: Job, marginals: Floats, messages: Floats) -> None:
         run = self.run
         began = run.clock.seconds
         run.raise_bound(dual_bound(run.graph, messages), BoundSource.DUAL)
-        settled = np.count_nonzero(marginals >= SETTLED)
-        run.details["fractional_variables"] = max(0, run.graph.num_variables - int(settled))
         if not (run.gap_closed or job.stopped):
             offer_rounded_labels(run, marginals, messages)
         self.reserve = 2 * (run.clock.seconds - began)

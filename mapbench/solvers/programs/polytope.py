@@ -1,4 +1,4 @@
-"""The local polytope as a sparse matrix (Wainwright and Jordan 2008, section 4.1).
+"""The local polytope as a sparse matrix (Wainwright and Jordan 2008).
 
 A column μ_v(a) for each label, laid out as `graph.unary`, then a column μ_f(x) for each entry kept:
 
