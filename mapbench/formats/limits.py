@@ -4,6 +4,8 @@ MAX_FILE_BYTES = 4 << 30
 """After unpacking."""
 MAX_ENTRIES = 1_000_000_000
 """Over all tables together, once those given by a default cost are filled in."""
+MAX_UNNAMED_STATES = 10_000_000
+"""In a CFN file that names the states of some variables; past it, no state keeps its name."""
 
 
 def too_many_entries(count: float) -> str:

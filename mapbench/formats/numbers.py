@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mapbench.errors import FormatError
 from mapbench.formats.decimals import parse_decimals
@@ -68,7 +67,7 @@ class Numbers:
         return int(self.integers(1, what, low, high)[0])
 
     def check_integers(
-        self, values: Floats, positions: Ints | range, what: str, low: int, high: ArrayLike
+        self, values: Floats, positions: Ints | range, what: str, low: int, high: Ints | int
     ) -> None:
         if (i := first_true((values < low) | (values > high) | (values != np.floor(values)))) is not None:
             highest = np.broadcast_to(high, values.shape)[i]

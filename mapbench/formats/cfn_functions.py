@@ -1,0 +1,135 @@
+"""The functions of a CFN file: tables that are dense, sparse, or shared with another function."""
+
+import math
+import re
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mapbench.formats.decimals import Decimals, parse_decimals
+from mapbench.formats.scanner import Scanner
+from mapbench.formats.source import quoted
+from mapbench.model.arrays import Floats, first_true
+
+OPEN, CLOSE = "{[", "}]"
+_INDEX = re.compile(r"[0-9]{1,10}")
+_COST = "a cost within float64's range, or inf to forbid"
+
+
+class Names(NamedTuple):
+    """Variables, or one variable's states: each has an index, and may have a name."""
+
+    size: int
+    index_of: dict[str, int]
+
+    def listed(self) -> Sequence[Hashable]:
+        name_of = {index: name for name, index in self.index_of.items()}
+        return [name_of.get(index, index) for index in range(self.size)] if name_of else range(self.size)
+
+    def take(self, scanner: Scanner, what: str) -> int:
+        word = scanner.word
+        index = int(word) if _INDEX.fullmatch(word) and int(word) < self.size else None
+        if (named := self.index_of.get(word, index)) is None:
+            raise scanner.expected(f"the name or index of {what}")
+        if index not in (None, named):
+            raise scanner.error(f"{quoted(word)} is both a name and another index; start names with a letter")
+        scanner.advance()
+        return named
+
+
+def read_functions(
+    scanner: Scanner, variables: Names, states: list[Names], sign: int
+) -> tuple[list[list[int]], list[int], list[Floats]]:
+    """Each function's scope and the index of its table, and the flat tables of costs."""
+    scopes: list[list[int]] = []
+    table_index: list[int] = []
+    tables: list[Floats] = []
+    owners: dict[str, int | None] = {}
+    borrowers: list[tuple[int, str, int]] = []
+    scanner.skip_keyword("functions")
+    scanner.need(OPEN)
+    while not scanner.skip(CLOSE):
+        at, name = scanner.at, scanner.word and scanner.take_word("a function's name")
+        scanner.need(OPEN)
+        scope = _scope(scanner, variables)
+        costs = _costs(scanner, [states[v] for v in scope], sign, at)
+        scanner.need(CLOSE)
+        table_index.append(len(tables))
+        if isinstance(costs, str):
+            borrowers.append((len(scopes), costs, at))
+        else:
+            tables.append(costs)
+            owners[name] = None if name in owners else len(scopes)
+        scopes.append(scope)
+    for function, name, at in borrowers:
+        if (owner := owners.get(name)) is None:
+            raise scanner.error(f"{quoted(name)} must name one function that has a table", at)
+        if [states[v].size for v in scopes[function]] != [states[v].size for v in scopes[owner]]:
+            raise scanner.error(f"the table of {quoted(name)} does not fit this scope", at)
+        table_index[function] = table_index[owner]
+    return scopes, table_index, tables
+
+
+def _scope(scanner: Scanner, variables: Names) -> list[int]:
+    scanner.skip_keyword("scope")
+    at, scope = scanner.at, []
+    scanner.need(OPEN)
+    while not scanner.skip(CLOSE):
+        scope.append(variables.take(scanner, "a variable"))
+    if len(set(scope)) < len(scope):
+        raise scanner.error("this scope repeats a variable", at)
+    return scope
+
+
+def _costs(scanner: Scanner, axes: list[Names], sign: int, at: int) -> Floats | str:
+    """A table, or the name of the function that has it."""
+    typed = scanner.skip_keyword("type")
+    default = None
+    if not typed and (scanner.skip_keyword("defaultcost") or re.match(r"[-+.0-9]|inf$", scanner.word)):
+        default = _cost(scanner, sign)
+    tagged = not typed and scanner.skip_keyword("costs")
+    if typed or (scanner.word and default is None):
+        word = scanner.take_word("a function's type")
+        if not typed and (tagged or scanner.token in CLOSE):
+            return word
+        raise scanner.error(f"this function is of the type {quoted(word)}; only tables are read", at)
+    size = scanner.reserve_table([axis.size for axis in axes], at)
+    scanner.need(OPEN)
+    if default is not None:
+        return _sparse(scanner, axes, sign, size, default)
+    first = scanner.at
+    parsed = scanner.take_numbers(size, "this table")
+    if (i := _first_invalid(parsed, sign)) is not None:
+        raise scanner.expected_in_list(first, i, _COST)
+    scanner.need(CLOSE)
+    return np.where(np.isinf(parsed.values), np.inf, sign * parsed.values + 0.0)
+
+
+def _sparse(scanner: Scanner, axes: list[Names], sign: int, size: int, default: float) -> Floats:
+    listed: dict[int, float] = {}
+    while not scanner.skip(CLOSE):
+        at, entry = scanner.at, 0
+        for axis in axes:
+            entry = entry * axis.size + axis.take(scanner, "a state")
+        cost = _cost(scanner, sign)
+        if listed.setdefault(entry, cost) != cost:
+            raise scanner.error("this tuple is listed again with another cost", at)
+    table = np.full(size, default)
+    table[list(listed)] = list(listed.values())
+    return table
+
+
+def _cost(scanner: Scanner, sign: int) -> float:
+    parsed = parse_decimals(scanner.word.encode())
+    if not parsed.complete or len(parsed.values) != 1 or _first_invalid(parsed, sign) is not None:
+        raise scanner.expected(_COST)
+    scanner.advance()
+    cost = float(parsed.values[0])
+    return math.inf if math.isinf(cost) else sign * cost + 0.0
+
+
+def _first_invalid(parsed: Decimals, sign: int) -> int | None:
+    """`inf` forbids in either sense, and so does `-inf` in a maximisation."""
+    too_large = next((index for index, log in parsed.extremes.items() if log > 0), None)
+    return first_true(parsed.values == -np.inf) if too_large is None and sign > 0 else too_large
