@@ -8,13 +8,13 @@ import numpy as np
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels import loc_steps, regions
 from mapbench.kernels.conditioning import conditioned
-from mapbench.kernels.edge_spread import edge_spreads
 from mapbench.kernels.elimination.region import region_solver
 from mapbench.kernels.loc_steps import NEVER, LocState, Regions
 from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.local.loc_draws import Draws
 from mapbench.solvers.run import Run
+from mapbench.theory.runs import graph_gap_bounds
 
 TooWide = Literal["shrink", "exact", "refuse"]
 
@@ -196,13 +196,12 @@ class LocSearch:
         elif self.finished:
             run.raise_bound(cost - self.solved_outside * state.largest_error[0], source)
         elif run.details["covered"] and run.graph.is_pairwise and cost < math.inf:
-            first, second = run.graph.scope[0::2], run.graph.scope[1::2]
-            boundary = (state.last_step[first] != state.last_step[second]) & ~state.settled[first]
-            gap = edge_spreads(run.graph, np.flatnonzero(boundary), mixed=True).sum()
+            # A settled component is optimal as a whole, so it is one class whatever touched it since.
+            gaps = graph_gap_bounds(run.graph, np.where(state.settled, 0, state.last_step))
             # The spreads and the cost each round, and every class may be off by one region's error.
-            scale = cost + edge_spreads(run.graph, np.flatnonzero(boundary), mixed=False).sum()
+            scale = cost + gaps.twice_range / 2
             error = 4 * run.rounding * scale + run.graph.num_variables * state.largest_error[0]
-            run.raise_bound(cost - gap - error, source)
+            run.raise_bound(cost - gaps.sharpened - error, source)
 
     def _record(self, history: list[tuple[Ints, Ints, Floats]], cost: float) -> dict[str, Ints | Floats]:
         nothing = (np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
