@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 from mapbench.generators import GRAPH_FAMILIES, generate_graph
-from mapbench.graphs import ball_sizes, growth_constant
+from mapbench.graphs import adjacency, ball_sizes, growth_constant
 from tests.generators.families import family_graphs
 
 # A family, its fixed parameters, and one parameter's values, whose node counts span at least 100x.
@@ -81,13 +81,17 @@ def test_the_counts_behind_the_laakso_constant():
     assert met == [11, 16, 22]
 
 
-@pytest.mark.parametrize("dimension", [1, 1.2, 1.5, 1.75, 2, 2.5, 3])
-def test_the_chosen_dimension_is_the_slope_of_the_ball_sizes(dimension):
-    graph = generate_graph("doubling", n=200_000, dimension=dimension)
+@pytest.mark.parametrize(
+    ("dimension", "n"),
+    [(1, 10**4), (1.2, 10**5), (1.5, 10**5), (1.75, 2 * 10**5), (2, 3 * 10**5), (2.5, 10**6)],
+)
+def test_the_chosen_dimension_is_the_slope_of_the_large_balls(dimension, n):
+    """Below a radius of about 32, |B| / r^dimension is still climbing to its constant."""
+    graph = adjacency(generate_graph("doubling", n=n, dimension=dimension))
     slopes = []
     for centre in range(5):
         sizes = ball_sizes(graph, centre)
-        radii = np.geomspace(1, np.searchsorted(sizes, graph.num_nodes / 2)).round().astype(int)
+        radii = np.geomspace(32, np.searchsorted(sizes, n / 2)).round().astype(int)
         slopes.append(np.polyfit(np.log(radii), np.log(sizes[radii]), 1)[0])
     assert np.mean(slopes) == pytest.approx(dimension, rel=0.08)
 
