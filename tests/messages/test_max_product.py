@@ -134,3 +134,10 @@ def test_bad_options_are_named(options, complaint):
 def test_clusters_past_the_memory_are_refused():
     with pytest.raises(mb.UnsupportedModelError, match="memory_mb"):
         mb.solve(pairwise(0, 40, 2, density=1), "cluster-bp", max_cluster_size=40)
+
+
+def test_split_buckets_still_bound_a_spin_glass_better_than_the_lp():
+    model = oracle.spin_glass(8, 8)
+    result = mb.solve(model, "cluster-bp", max_cluster_size=7, max_iterations=1)
+    assert not result.details["is_tree"]
+    assert mb.solve(model, "trws").lower_bound < result.lower_bound <= mb.solve(model, "elimination").energy

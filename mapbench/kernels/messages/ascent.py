@@ -15,7 +15,7 @@ from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.jit import kernel
 from mapbench.kernels.messages.forms import BINARY
 from mapbench.kernels.messages.min_sum import LINK, Factors, binary_message, fill_link, send
-from mapbench.kernels.messages.rows import HUGE, added, added_rounding_down, drained, scaled
+from mapbench.kernels.messages.rows import HUGE, added, added_rounding_down, drained, scaled, signed
 from mapbench.model.arrays import Floats, Ints
 
 _EPSILON = sys.float_info.epsilon
@@ -78,7 +78,7 @@ def ascend(factors: Factors, route: Route, messages: Floats, done: int, goal: in
         visit = route.visits[np.uint64(step if forward else size - 1 - step)]
         take, take_end = (visit.begin, visit.later) if forward else (visit.middle, visit.end)
         give, give_end = (visit.middle, visit.end) if forward else (visit.begin, visit.later)
-        degree, giving = np.int64(visit.end - visit.begin), np.int64(give_end - give)
+        degree, giving = signed(visit.end - visit.begin), signed(give_end - give)
         share = 1.0 / max(giving, degree - giving)
         if visit.binary:
             low, high = graph.unary[visit.unary], graph.unary[visit.unary + one]
@@ -96,20 +96,18 @@ def ascend(factors: Factors, route: Route, messages: Floats, done: int, goal: in
                 messages[at] = max(messages[at] - low, min(messages[at], -HUGE))
                 messages[at + one] = max(messages[at + one] - high, min(messages[at + one], -HUGE))
         elif degree:
-            count = np.int64(visit.labels)
+            count = signed(visit.labels)
             for index in range(take, take_end):
-                work -= send(
-                    factors, links[index], count, messages, -1.0, messages, np.int64(links[index].own)
-                )
-            base = (graph.unary, np.int64(visit.unary))
+                work -= send(factors, links[index], count, messages, -1.0, messages, signed(links[index].own))
+            base = (graph.unary, signed(visit.unary))
             for index in range(visit.begin, visit.end - one):
                 added(count, belief, base, 1.0, (messages, links[index].own))
-                base = (route.belief, np.int64(0))
+                base = (route.belief, signed(0))
             lowest = added(count, belief, base, 1.0, (messages, links[visit.end - one].own))
             for index in range(give, give_end):
                 own = (messages, links[index].own)
                 drained(count, own, own, share, belief, lowest, -HUGE)
-        work -= 1 + degree * np.int64(visit.labels)
+        work -= 1 + degree * signed(visit.labels)
         done, step = done + 1, step + 1
         if step == size:
             forward, step = not forward, 0
@@ -127,8 +125,8 @@ def belief_minima(unary: Floats, route: Route, messages: Floats, arity: int, min
     belief = (route.belief, 0)
     for position in range(len(route.visits)):
         visit = route.visits[position]
-        count = np.int64(visit.labels)
-        slack = _EPSILON * (2 * arity + count + 10 + np.int64(visit.end - visit.begin))
+        count = signed(visit.labels)
+        slack = _EPSILON * (2 * arity + count + 10 + signed(visit.end - visit.begin))
         lowest = scaled(count, belief, 1 - slack, (unary, visit.unary))
         for index in range(visit.begin, visit.end):
             lowest = added_rounding_down(count, belief, belief, slack, (messages, route.links[index].own))

@@ -10,7 +10,7 @@ import numpy as np
 
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.messages.min_sum import LINK, Factors, fill_link, send
-from mapbench.kernels.messages.rows import HUGE, added, drained, relaxed, scaled
+from mapbench.kernels.messages.rows import HUGE, added, drained, relaxed, scaled, signed
 from mapbench.kernels.messages.wiring import EARLIER, Wiring
 from mapbench.model.arrays import Floats
 
@@ -48,7 +48,7 @@ def _collect_belief(network: FactorNetwork, wiring: Wiring, variable: int) -> tu
 
 
 def fetch_from_factor(network: FactorNetwork, wiring: Wiring, port: int, count: int) -> int:
-    return send(network.factors, network.links[port], count, wiring.sent, 1.0, wiring.fetched, np.int64(0))
+    return send(network.factors, network.links[port], count, wiring.sent, 1.0, wiring.fetched, signed(0))
 
 
 def publish_variable(network: FactorNetwork, wiring: Wiring, node: int, towards: int) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph, table_size
 from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.messages.rows import signed
 from mapbench.model.arrays import Floats, Ints
 
 BINARY, POTTS, NARROW_LINEAR, NARROW_QUADRATIC, LINEAR, QUADRATIC, DENSE, HIGHER = range(8)
@@ -79,7 +80,7 @@ def _recognise(graph: FactorGraph, forms: Forms, first_user: Ints) -> None:
         offset, first = graph.table_offset[factor], graph.scope_start[factor]
         if first_user[offset]:
             twin = first_user[offset] - 1
-            form, slope = np.int64(forms.form[twin]), forms.slope[twin]
+            form, slope = signed(forms.form[twin]), forms.slope[twin]
             cap, finite = forms.cap[twin], forms.largest_finite[twin]
         else:
             first_user[offset] = factor + 1
@@ -87,7 +88,7 @@ def _recognise(graph: FactorGraph, forms: Forms, first_user: Ints) -> None:
             cap = finite = 0.0
             for entry in table:
                 cap, finite = max(cap, entry), max(finite, entry if entry < np.inf else 0.0)
-            count = np.int64(graph.cardinalities[graph.scope[first]])
+            count = signed(graph.cardinalities[graph.scope[first]])
             form, ratio = DENSE, 1.0
             if graph.scope_start[factor + 1] - first != 2:
                 form = HIGHER

@@ -25,7 +25,7 @@ from mapbench.kernels.messages.forms import (
     WINDOW,
     Forms,
 )
-from mapbench.kernels.messages.rows import HUGE, added, relaxed, relaxed_from_both_sides, scaled
+from mapbench.kernels.messages.rows import HUGE, added, relaxed, relaxed_from_both_sides, scaled, signed
 from mapbench.kernels.propagation import next_row
 from mapbench.model.arrays import Floats, Ints
 
@@ -132,13 +132,13 @@ def _scan_quadratic(out: Floats, slope: float, limit: float, scratch: Scratch) -
 def _send_slowly(
     factors: Factors, link: Any, count: int, source: Floats, sign: float, out: Floats, at: int
 ) -> int:
-    graph, factor = factors.graph, np.int64(link.factor)
+    graph, factor = factors.graph, signed(link.factor)
     if link.form == BINARY:
         zero, one = sign * source[link.other], sign * source[link.other + 1]
         out[at], out[at + 1] = binary_message(graph, link, zero, one)
         return 4
     if link.form == HIGHER:
-        slot, starts, scratch = np.int64(link.other), factors.starts, factors.scratch
+        slot, starts, scratch = signed(link.other), factors.starts, factors.scratch
         return send_by_enumeration(graph, graph.unary, factor, slot, starts, source, sign, out, at, scratch)
     weight, offset = graph.weight[factor], graph.table_offset[factor]
     others = table_size(graph, factor) // count

@@ -13,7 +13,7 @@ from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.messages.min_sum import Scratch, send_by_enumeration
-from mapbench.kernels.messages.rows import added, scaled
+from mapbench.kernels.messages.rows import added, scaled, signed
 from mapbench.kernels.propagation import REMOVED, Domains, propagate, remove, restore, wake
 from mapbench.model.arrays import Floats, Ints
 
@@ -63,7 +63,7 @@ def _best_label(guide: Guide, unary: Floats, search: Search, variable: int) -> t
     count, own = graph.cardinalities[variable], graph.unary_start[variable]
     lowest, work = scaled(count, scores, 1.0, (unary, own)), 8
     for index in range(guide.incidence.start[variable], guide.incidence.start[variable + 1]):
-        factor = np.int64(guide.incidence.factors[index])
+        factor = signed(guide.incidence.factors[index])
         slot = first = graph.scope_start[factor]
         while graph.scope[slot] != variable:
             slot += 1
@@ -71,7 +71,7 @@ def _best_label(guide: Guide, unary: Floats, search: Search, variable: int) -> t
         if graph.scope_start[factor + 1] - first > 2 or not len(guide.to_variables):
             source, sign, out = guide.to_factors, guide.sign, search.message
             work += send_by_enumeration(
-                graph, unary, factor, slot, guide.starts, source, sign, out, np.int64(0), guide.scratch
+                graph, unary, factor, slot, guide.starts, source, sign, out, signed(0), guide.scratch
             )
             lowest = added(count, scores, scores, 1.0, (out, 0))
             continue
@@ -103,7 +103,7 @@ def choose_labels(guide: Guide, domains: Domains, search: Search, work: int) -> 
                 return INFEASIBLE
             state[_DEPTH] -= 1
             choice = search.choices[state[_DEPTH]]
-            variable, state[_CURSOR] = np.int64(choice[0]), choice[1]
+            variable, state[_CURSOR] = signed(choice[0]), choice[1]
             restore(domains, choice[2])
             refuted, labels[variable] = labels[variable], -1
             # A variable in no hard factor is not to blame, so the search backs up further.
@@ -130,7 +130,7 @@ def choose_labels(guide: Guide, domains: Domains, search: Search, work: int) -> 
                 )
             state[_DEPTH] += 1
         if changed:
-            possible, spent = propagate(domains, np.int64(_ALL_THE_WORK))
+            possible, spent = propagate(domains, signed(_ALL_THE_WORK))
             state[_STUCK] = not possible
             work -= spent
         if labels[variable] >= 0:

@@ -10,14 +10,18 @@ An operand is a number or an `(array, start)` row. The target may be None, or on
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 HUGE = 1e295
 """Stands in for infinity in messages: above any cost, yet safe to add and subtract."""
+
+signed = cast(Callable[[Any], int], np.int64)
+"""In a kernel `int` keeps a narrow or unsigned type, and each type compiles a callee again."""
 
 _WIDEST = 8
 

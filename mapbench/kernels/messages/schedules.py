@@ -13,7 +13,7 @@ from mapbench.kernels.elimination.queue import KEYS, KeyQueue, dequeue, enqueue,
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.messages.cluster_network import ClusterNetwork, fetch_from_cluster, publish_cluster
 from mapbench.kernels.messages.factor_network import FactorNetwork, fetch_from_factor, publish_variable
-from mapbench.kernels.messages.rows import HUGE, mixed, negated_change, relaxed, scaled
+from mapbench.kernels.messages.rows import HUGE, mixed, negated_change, relaxed, scaled, signed
 from mapbench.kernels.messages.wiring import BOTH, Wiring
 from mapbench.model.arrays import Floats, Ints
 
@@ -85,7 +85,7 @@ def visit_in_order(
     direction, receive_from, towards = step
     largest = 0.0
     while done < len(wiring.order) and work > 0:
-        node = np.int64(wiring.order[done if direction > 0 else len(wiring.order) - 1 - done])
+        node = signed(wiring.order[done if direction > 0 else len(wiring.order) - 1 - done])
         for index in range(wiring.port_start[node], wiring.port_start[node + 1]):
             if wiring.sides[wiring.ports[index]] & receive_from:
                 residual, spent = _receive(network, wiring, update, wiring.ports[index])
@@ -142,7 +142,7 @@ def visit_by_residual(
             else:
                 second = max(second, residual)
             work -= spent
-        work -= 8 + _publish(network, wiring, node, np.int64(BOTH))
+        work -= 8 + _publish(network, wiring, node, signed(BOTH))
         for index in range(wiring.port_start[node], wiring.port_start[node + 1]):
             # What a node sends through a port does not depend on what came in through it.
             change = (1 - update.damping) * (second if index == loudest else largest)

@@ -11,6 +11,7 @@ from mapbench.kernels.messages.forms import Forms
 from mapbench.kernels.messages.min_sum import Factors, scratch_for
 from mapbench.kernels.messages.order import sweep_order
 from mapbench.kernels.messages.rounding import Guide
+from mapbench.kernels.messages.schedules import Update
 from mapbench.kernels.messages.wiring import wiring_of
 from mapbench.solvers.messages.bounds import report_dual_bound
 from mapbench.solvers.messages.max_product import MaxProduct, Setup
@@ -28,19 +29,21 @@ class Bp(MaxProduct):
 
     name = "bp"
 
-    def set_up(self, run: Run, graph: FactorGraph, forms: Forms) -> Setup:
+    def set_up(self, run: Run, graph: FactorGraph, forms: Forms, update: Update) -> Setup:
         require_room(self.name, 3 * message_entries(graph), self.memory_mb)
         starts, scratch = message_starts(graph), scratch_for(graph)
         order, is_forest = sweep_order(graph.scope_start, graph.scope, run.incidence)
         network = factor_network(Factors(graph, starts, forms, scratch))
         wiring = wiring_of(graph.scope_start, graph.scope, run.incidence, order, starts)
         guide = Guide(graph, run.incidence, starts, wiring.sent, 1.0, wiring.received, scratch)
+        rounder = Rounder(graph, run.incidence, order, guide)
 
-        def report_bound(last: bool) -> None:
-            # Only once: it reads whole tables, which the messages of Potts and truncated ones do not.
+        def decode(last: bool) -> None:
+            rounder.offer_to(run)
+            # Only once: the bound reads whole tables, which the messages of Potts and truncated ones do not.
             if last:
                 multipliers = np.empty_like(wiring.received)
                 write_multipliers(network, wiring, multipliers)
                 report_dual_bound(run, graph, multipliers)
 
-        return Setup(network, wiring, is_forest, Rounder(graph, run.incidence, order, guide), report_bound)
+        return Setup(network, wiring, is_forest, decode)

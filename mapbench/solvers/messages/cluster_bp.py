@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from mapbench.errors import OptionError
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.messages.forms import Forms
+from mapbench.kernels.messages.schedules import Update
 from mapbench.options import checked, option
 from mapbench.solvers.exact.orders import OrderSearch
 from mapbench.solvers.messages.cluster_graphs import (
@@ -46,7 +47,7 @@ class ClusterBp(MaxProduct):
         if self.clusters is not None and (self.max_cluster_size or self.max_cluster_entries):
             raise OptionError("give either clusters or a limit on their size, not both")
 
-    def set_up(self, run: Run, graph: FactorGraph, forms: Forms) -> Setup | None:
+    def set_up(self, run: Run, graph: FactorGraph, forms: Forms, update: Update) -> Setup | None:
         labels = graph.cardinalities.tolist()
         if (plan := self._plan(run, graph, labels)) is None:
             return None
@@ -54,7 +55,7 @@ class ClusterBp(MaxProduct):
         sepset_entries = sum(entries_of(variables, labels) for variables in plan.sepsets.values())
         # A table and a belief for each cluster, and three arrays of messages in both directions.
         require_room(self.name, 2 * sum(sizes) + max(sizes, default=0) + 6 * sepset_entries, self.memory_mb)
-        setup = cluster_setup(run, graph, plan)
+        setup = cluster_setup(run, graph, plan, update)
         run.details |= {
             "clusters": len(plan.clusters),
             "largest_cluster": max(map(len, plan.clusters), default=0),
@@ -68,7 +69,8 @@ class ClusterBp(MaxProduct):
             return run.out_of_time
 
         given = None if self.clusters is None else self._given_clusters(labels)
-        flat, scopes = graph.scope.tolist(), []
+        flat = graph.scope.tolist()
+        scopes: list[Variables] = []
         for first, last in itertools.pairwise(graph.scope_start.tolist()):
             if len(scopes) % 4096 == 0 and run.out_of_time:
                 return None
@@ -77,7 +79,7 @@ class ClusterBp(MaxProduct):
             return graph_of_clusters(scopes, given, out_of_time)
         if not scopes:
             return ClusterGraph()
-        default = min(_DEFAULT_TOTAL_ENTRIES // len(labels), _DEFAULT_MOST_ENTRIES)
+        default = min(_DEFAULT_TOTAL_ENTRIES // len(scopes), _DEFAULT_MOST_ENTRIES)
         most_entries = self.max_cluster_entries or (math.inf if self.max_cluster_size else default)
         most_variables = self.max_cluster_size or math.inf
 
@@ -85,7 +87,7 @@ class ClusterBp(MaxProduct):
             return len(variables) <= most_variables and entries_of(variables, labels) <= most_entries
 
         search = OrderSearch(run.adjacency, graph.cardinalities)
-        order = search.best(run.rng, restarts=4, out_of_time=out_of_time).order
+        order = search.best(run.rng, restarts=1, out_of_time=out_of_time).order
         return join_graph(scopes, order.tolist(), fits, out_of_time)
 
     def _given_clusters(self, labels: list[int]) -> list[Variables]:

@@ -26,6 +26,14 @@ class ClusterGraph:
     def join(self, first: int, second: int, variables: Iterable[int]) -> None:
         self.sepsets.setdefault((min(first, second), max(first, second)), set()).update(variables)
 
+    def renumbered(self, order: Sequence[int]) -> "ClusterGraph":
+        number = {cluster: index for index, cluster in enumerate(order)}
+        return ClusterGraph(
+            [self.clusters[cluster] for cluster in order],
+            {(number[first], number[second]): sepset for (first, second), sepset in self.sepsets.items()},
+            {factor: number[home] for factor, home in self.homes.items()},
+        )
+
 
 @dataclass
 class _MiniBucket:
@@ -48,7 +56,7 @@ def join_graph(
     buckets: dict[int, list[tuple[Variables, int]]] = defaultdict(list)
     for factor, scope in enumerate(scopes):
         buckets[min(scope, key=position.__getitem__)].append((scope, ~factor))
-    graph = ClusterGraph()
+    graph, uses = ClusterGraph(), []
     for variable in order:
         if out_of_time():
             return None
@@ -66,9 +74,11 @@ def join_graph(
             if previous is not None:
                 graph.join(previous, cluster, [variable])
             previous = cluster
+            uses.append(cluster)
             if rest := mini.variables - {variable}:
                 buckets[min(rest, key=position.__getitem__)].append((rest, cluster))
-    return graph
+    # Sweeps follow the numbering, so the backward pass eliminates and the forward one decodes.
+    return graph.renumbered(list(dict.fromkeys(reversed(uses))))
 
 
 _OPEN_MINI_BUCKETS = 32

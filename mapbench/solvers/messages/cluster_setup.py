@@ -14,18 +14,18 @@ from mapbench.kernels.messages.min_sum import scratch_for
 from mapbench.kernels.messages.order import sweep_order
 from mapbench.kernels.messages.rounding import Guide
 from mapbench.kernels.messages.schedules import Update
-from mapbench.kernels.messages.wiring import Wiring, wiring_of
+from mapbench.kernels.messages.wiring import EARLIER, Wiring, wiring_of
 from mapbench.model.arrays import Ints, starts_of
 from mapbench.result import BoundSource
 from mapbench.solvers.messages.bounds import sum_rounded_down
 from mapbench.solvers.messages.cluster_graphs import ClusterGraph
 from mapbench.solvers.messages.max_product import Setup
-from mapbench.solvers.messages.passing import BELIEFS_ONLY, make_pass
+from mapbench.solvers.messages.passing import BELIEFS_ONLY, INWARD, make_pass
 from mapbench.solvers.messages.rounder import Rounder
 from mapbench.solvers.run import Run
 
 
-def cluster_setup(run: Run, graph: FactorGraph, plan: ClusterGraph) -> Setup | None:
+def cluster_setup(run: Run, graph: FactorGraph, plan: ClusterGraph, update: Update) -> Setup | None:
     """None if the time ran out."""
     scope_start, scope, sizes = _flattened(graph, plan.clusters)
     sepset_start, sepsets, sepset_sizes = _flattened(graph, plan.sepsets.values())
@@ -86,9 +86,30 @@ def cluster_setup(run: Run, graph: FactorGraph, plan: ClusterGraph) -> Setup | N
     )
     rounder = Rounder(graph._replace(unary=clusters.unary), run.incidence, variables, guide)
     most_terms = int(np.bincount(np.concatenate([homes[homes >= 0], ends])).max(initial=0))
-    return Setup(
-        network, wiring, is_forest, rounder, lambda _: _report_bound(run, network, wiring, most_terms)
-    )
+
+    def decode(_: bool) -> None:
+        # Beliefs guide best near convergence, and the tables of the bound far from it.
+        if make_pass(network, wiring, update, BELIEFS_ONLY, run.slices()) is None:
+            return
+        rounder.offer_to(run)
+        _report_bound(run, network, wiring, update, most_terms)
+        if not run.gap_closed:
+            rounder.offer_to(run)
+
+    if not is_forest:
+        # Messages round a cycle count costs twice, which spoils the bound, so the first ones avoid cycles.
+        make_pass(network, _spanning_forest(wiring), update, INWARD, run.slices())
+        decode(False)
+    return Setup(network, wiring, is_forest, decode)
+
+
+def _spanning_forest(wiring: Wiring) -> Wiring:
+    """Each cluster sends inward only over its largest sepset. On a join graph these are mini-buckets."""
+    inward = np.flatnonzero(wiring.sides == EARLIER)
+    inward = inward[np.argsort(-np.diff(wiring.starts)[inward], kind="stable")]
+    sides = wiring.sides.copy()
+    sides[np.delete(inward, np.unique(wiring.node_of[inward], return_index=True)[1])] = 0
+    return wiring._replace(sides=sides)
 
 
 def _flattened(graph: FactorGraph, sets: Collection[Iterable[int]]) -> tuple[Ints, Ints, Ints]:
@@ -99,15 +120,15 @@ def _flattened(graph: FactorGraph, sets: Collection[Iterable[int]]) -> tuple[Int
     return starts, flat, np.multiply.reduceat(graph.cardinalities[flat], starts[:-1], dtype=np.int64)
 
 
-def _report_bound(run: Run, network: ClusterNetwork, wiring: Wiring, most_terms: int) -> None:
+def _report_bound(run: Run, network: ClusterNetwork, wiring: Wiring, update: Update, most_terms: int) -> None:
     """The sum of the clusters' minima once the messages are moved; the optimum on a calibrated tree.
 
-    This overwrites the beliefs, so it ends by computing them again.
+    Those tables, whose sum is still the cost, are left in `network.beliefs` for decoding.
     """
     slack = 2 * (most_terms + 2) * sys.float_info.epsilon
-    shifted, no_update = wiring._replace(received=np.empty_like(wiring.received)), Update(0.0, 0.0, 0.0, 0.0)
+    shifted = wiring._replace(received=np.empty_like(wiring.received))
     write_shifts(wiring, slack, shifted.received)
-    if make_pass(network, shifted, no_update, BELIEFS_ONLY, run.slices()) is None:
+    if make_pass(network, shifted, update, BELIEFS_ONLY, run.slices()) is None:
         return
     clusters = network.clusters
     minima = np.concatenate(
@@ -117,4 +138,3 @@ def _report_bound(run: Run, network: ClusterNetwork, wiring: Wiring, most_terms:
         ]
     )
     run.raise_bound(sum_rounded_down(minima * (1 - slack * np.sign(minima))), BoundSource.DUAL)
-    make_pass(network, wiring, no_update, BELIEFS_ONLY, run.slices())

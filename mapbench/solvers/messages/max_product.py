@@ -18,7 +18,6 @@ from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.base import Solver
 from mapbench.solvers.messages.memory import memory_option
 from mapbench.solvers.messages.passing import Passing, Schedule
-from mapbench.solvers.messages.rounder import Rounder
 from mapbench.solvers.run import Run
 
 _LOOPY_DAMPING = 0.5
@@ -29,9 +28,8 @@ class Setup(NamedTuple):
     network: Network
     wiring: Wiring
     is_forest: bool
-    rounder: Rounder
-    report_bound: Callable[[bool], None]
-    """Called after each decoding, with whether it was the last."""
+    decode: Callable[[bool], None]
+    """Gives the run labels and a bound from the messages. It is told whether the call is the last."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +43,8 @@ class MaxProduct(Solver):
     memory_mb: float = memory_option()
 
     @abstractmethod
-    def set_up(self, run: Run, graph: FactorGraph, forms: Forms) -> Setup | None:
-        """For the arc-consistent `graph`; None if the time ran out."""
+    def set_up(self, run: Run, graph: FactorGraph, forms: Forms, update: Update) -> Setup | None:
+        """For the arc-consistent `graph`; None if the time ran out. `update` does not damp."""
 
     def search(self, run: Run) -> StopReason:
         run.details |= {"converged": False, "iterations": 0, "residual": math.inf, "residuals": []}
@@ -55,13 +53,13 @@ class MaxProduct(Solver):
             run.prove_best()
             return StopReason.COMPLETED
         forms = forms_of(graph)
-        if (setup := self.set_up(run, graph, forms)) is None:
+        ceiling = cost_ceiling(graph, forms)
+        update = Update(0.0, 2 * ceiling or 1.0, _typical_cost(graph, forms), self.tolerance)
+        if (setup := self.set_up(run, graph, forms, update)) is None:
             return StopReason.TIME_LIMIT
         default_damping = 0.0 if setup.is_forest else _LOOPY_DAMPING
         damping = run.details["damping"] = default_damping if self.damping is None else self.damping
-        ceiling = cost_ceiling(graph, forms)
-        update = Update(damping, 2 * ceiling or 1.0, _typical_cost(graph, forms), self.tolerance)
-        passing = Passing(setup.network, setup.wiring, update, self.schedule)
+        passing = Passing(setup.network, setup.wiring, update._replace(damping=damping), self.schedule)
         next_decoding = 1
         for iteration in range(1, self.max_iterations + 1):
             if (residual := passing.iterate(run.slices)) is None:
@@ -72,11 +70,9 @@ class MaxProduct(Solver):
             last = converged or iteration == self.max_iterations
             if last or iteration == next_decoding:
                 next_decoding += 1 + iteration // 16
-                if (labels := setup.rounder.round(run.slices())) is not None:
-                    run.offer(labels)
-                setup.report_bound(last)
-            if setup.rounder.infeasible or run.bound > ceiling:
-                run.raise_bound(math.inf, BoundSource.EXACT_METHOD)
+                setup.decode(last)
+            if run.bound > ceiling:
+                run.raise_bound(math.inf, BoundSource.DUAL)
                 return StopReason.COMPLETED
             if converged:
                 return StopReason.CONVERGED

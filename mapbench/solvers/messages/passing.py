@@ -20,9 +20,10 @@ Schedule = Literal["sequential", "parallel", "residual"]
 Slices = Callable[[], Iterable[int]]
 
 # Each pass: its direction, the sides that nodes receive from, and the sides that they publish towards.
+INWARD, OUTWARD = (-1, LATER, EARLIER), (1, EARLIER, LATER)
 PUBLISH, BELIEFS_ONLY = (1, NEITHER, BOTH), (1, NEITHER, NEITHER)
 _PASSES = {
-    "sequential": [(-1, LATER, EARLIER), (1, EARLIER, LATER)],
+    "sequential": [INWARD, OUTWARD],
     "parallel": [(1, BOTH, -1), PUBLISH],
 }
 
@@ -42,7 +43,9 @@ def make_pass(
 
 class Passing:
     def __init__(self, network: Network, wiring: Wiring, update: Update, schedule: Schedule) -> None:
-        self._arguments, self._schedule = (network, wiring, update), schedule
+        self._update, self._schedule = update, schedule
+        # The first iteration has no old messages worth keeping, and damping would make its news fade.
+        self._arguments = network, wiring, update._replace(damping=0.0)
         self._nodes = len(wiring.order)
         # The first sequential pass reads only what it has published itself.
         self._opening = [] if schedule == "sequential" else [PUBLISH]
@@ -58,7 +61,9 @@ class Passing:
             if (residual := make_pass(*self._arguments, step, slices())) is None:
                 return None
             largest = max(largest, residual)
-        return self._iterate_by_residual(slices()) if self._schedule == "residual" else largest
+        outcome = self._iterate_by_residual(slices()) if self._schedule == "residual" else largest
+        self._arguments = *self._arguments[:2], self._update
+        return outcome
 
     def _iterate_by_residual(self, slices: Iterable[int]) -> float | None:
         visits = self._nodes

@@ -9,6 +9,7 @@ from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.messages.rounding import FINISHED, INFEASIBLE, Guide, Search, choose_labels, restart
 from mapbench.kernels.propagation import domains_of
 from mapbench.model.arrays import Ints
+from mapbench.solvers.run import Run
 
 
 class Rounder:
@@ -19,11 +20,10 @@ class Rounder:
         """Set when backtracking has tried everything."""
         self._guide = guide
         self._domains = domains_of(graph, incidence)
-        self.has_constraints = bool(self._domains.hard.any())
         count, most_labels = graph.num_variables, graph.cardinalities.max(initial=0)
         self._search = Search(
             order=order,
-            narrows=self.has_constraints or not graph.is_pairwise or not len(guide.to_variables),
+            narrows=bool(self._domains.hard.any()) or not graph.is_pairwise or not len(guide.to_variables),
             labels=np.empty(count, np.int32),
             choices=np.empty((count, 3), np.int32),
             state=np.empty(5, np.int64),
@@ -42,3 +42,9 @@ class Rounder:
                 self.infeasible = True
                 break
         return None
+
+    def offer_to(self, run: Run) -> None:
+        if (labels := self.round(run.slices())) is not None:
+            run.offer(labels)
+        elif self.infeasible:
+            run.prove_best()
