@@ -1,0 +1,27 @@
+import math
+
+import numpy as np
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from mapbench.kernels.factor_graph import total_cost
+from mapbench.kernels.normal_form import normal_form
+from mapbench.solvers.programs.integer_program import integer_program
+from mapbench.solvers.programs.job import Job
+from tests.strategies import any_models
+
+
+@given(model=any_models(), seed=st.integers(0, 99))
+def test_a_warm_start_is_a_feasible_point_of_about_its_own_cost(model, seed):
+    graph = normal_form(model).graph
+    labels = np.random.default_rng(seed).integers(graph.cardinalities, dtype=np.int32)
+    cost = total_cost(graph, labels)
+    assume(cost < math.inf)
+    program = integer_program(graph, False, cost, Job())
+    solution = program.solution_of(labels)
+    slack = program.matrix @ solution - program.right_side
+    assert (slack >= 0).all()
+    assert not slack[: program.equalities].any()
+    assert (solution <= program.upper).all()
+    assert program.labels_of(solution).tolist() == labels.tolist()
+    assert cost * (1 - 1e-10) <= program.unit * (program.costs @ solution) <= cost * (1 + 1e-14)
