@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from mapbench.cli import bench, catalogue, generate, info, solve
+from mapbench.cli import bench, catalogue, generate, info, solve, studies
 from mapbench.errors import MapbenchError
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app = typer.Typer(
 )
 for command in (
     bench.bench,
+    studies.validate,
+    studies.reproduce,
     solve.solve,
     generate.generate,
     info.info,

@@ -1,0 +1,57 @@
+"""`mapbench validate` and `mapbench reproduce`."""
+
+import importlib
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mapbench.cli import common
+
+Quick = Annotated[bool, typer.Option("--quick", help="Smaller sizes and fewer trials.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="For the report. Default: mapbench-results/COMMAND, or COMMAND-quick."),
+]
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Processes. Default: every core, or one with --quick.")
+]
+
+
+def validate(quick: Quick = False, out: Out = None, jobs: Jobs = None) -> int:
+    """Test Theorem 1 of the LOC-ALGO paper, and its lemmas.
+
+    The exit status is 1 if a check that must hold fails.
+    """
+    return _run_study("validate", quick, out, jobs)
+
+
+def reproduce(quick: Quick = False, out: Out = None, jobs: Jobs = None) -> int:
+    """Repeat the LOC-ALGO paper's Figure 3 and its table.
+
+    The exit status is 1 if a check that must hold fails, not if a printed value differs from ours.
+    """
+    return _run_study("reproduce", quick, out, jobs)
+
+
+def _run_study(name: str, quick: bool, out: Path | None, jobs: int | None) -> int:
+    from mapbench.reporting.files import prepare_folder
+    from mapbench.reporting.report import PAGE
+    from mapbench.solvers.start import available_cores
+    from mapbench.studies.lab import Lab
+
+    out = out or Path("mapbench-results", f"{name}-quick" if quick else name)
+    prepare_folder(out, PAGE)
+    module = importlib.import_module(f"mapbench.studies.{name}")
+    with common.status_line("starting") as show:
+        lab = Lab(jobs or (1 if quick else available_cores()), show)
+        report = module.study(lab, module.QUICK if quick else module.FULL)
+        show("writing the report")
+        report.write(out)
+    for finding in report.findings:
+        print(f"{finding.claim}: {finding.verdict}\n    {finding.evidence}")
+    for failure in report.failures:
+        print(f"FAILED {failure}", file=sys.stderr)
+    print(f"\n{report.check_summary}\nSaved {out / PAGE}.")
+    return 1 if report.failures else 0

@@ -1,0 +1,39 @@
+"""Numbers and lists as words in a sentence."""
+
+import math
+from collections.abc import Callable, Iterable
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Rounded to significant digits, with an exponent only if it is tiny."""
+    if math.isnan(value):
+        return "-"
+    rounded = float(f"{value:.{digits}g}") + 0.0
+    return f"{rounded:,.0f}" if abs(rounded) >= 1000 else f"{rounded:g}"
+
+
+def percent(share: float, digits: int = 3) -> str:
+    return "-" if math.isnan(share) else f"{number(100 * share, digits)}%"
+
+
+def number_span(values: Iterable[float], shown: Callable[[float], str] = number) -> str:
+    """Such as "0.5 to 2": the least and the greatest, leaving out NaN."""
+    known = [value for value in values if not math.isnan(value)] or [math.nan]
+    low, high = shown(min(known)), shown(max(known))
+    return low if low == high else f"{low} to {high}"
+
+
+def percent_span(shares: Iterable[float]) -> str:
+    return number_span(shares, percent)
+
+
+def count_of(flags: Iterable[bool]) -> str:
+    """Such as "3 of 5"."""
+    values = list(flags)
+    return f"{sum(values):,} of {len(values):,}"
+
+
+def listed(items: Iterable[object]) -> str:
+    """Such as "a, b and c", or "none"."""
+    *first, last = [str(item) for item in items] or ["none"]
+    return f"{', '.join(first)} and {last}" if first else last

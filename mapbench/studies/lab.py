@@ -1,0 +1,64 @@
+"""Runs a study's jobs, and keeps the tally of the checks that must hold."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from mapbench.bench import checks
+from mapbench.bench.runner import UNSUPPORTED, Job, Record, run_jobs
+from mapbench.errors import UnsupportedModelError
+from mapbench.solvers.local.loc import Loc
+
+PAPER = 'Jung, Kohli and Shah, "Local Rules for Global MAP: When Do They Work?" (NIPS 2009)'
+
+
+def loc(**settings: Any) -> Loc:
+    """LOC-ALGO as the paper has it, whatever the solver's defaults: no region is ever shrunk."""
+    settings.setdefault("record", False)
+    return Loc(too_wide="exact", memory_mb=64, skip=True, **settings)
+
+
+@dataclass
+class Lab:
+    processes: int = 1
+    show: Callable[[str], None] = lambda _: None
+    checks: int = 0
+    failures: list[str] = field(default_factory=list)
+
+    def require(self, holds: Iterable[bool], statement: str) -> bool:
+        """Count one check for each of `holds`, and return whether all passed."""
+        outcomes = [bool(outcome) for outcome in holds]
+        self.checks += len(outcomes)
+        if not all(outcomes):
+            self.failures.append(f"{statement}: false in {outcomes.count(False)} of {len(outcomes)} cases")
+        return all(outcomes)
+
+    def run(self, title: str, jobs: Sequence[Job], *, alone: bool = False) -> pd.DataFrame:
+        """The records of `jobs`, cross-checked, each with the `optimum` proved for its instance or NaN.
+
+        `alone` keeps them in this process: for timings, and for work too short to pay for starting others.
+        """
+        processes = 1 if alone else self.processes
+        records = list(run_jobs(jobs, processes, lambda text: self.show(f"{title}: {text}")))
+        by_instance: dict[str, list[Record]] = defaultdict(list)
+        for record in records:
+            if record["status"] == UNSUPPORTED:
+                raise UnsupportedModelError(f"{record['instance']}: {record['note']}")
+            by_instance[record["instance"]].append(record)
+        for name, group in by_instance.items():
+            self.checks += 1
+            if found := checks.failures(group):
+                self.failures.append(f"{name}: {found[0]}")
+            optimum = checks.proved_optimum(group)
+            for record in group:
+                record["optimum"] = optimum
+        return pd.DataFrame(records)
+
+
+def excess(records: pd.DataFrame) -> pd.Series:
+    """H* - H for each run, and exactly 0 where only rounding separates them."""
+    distance = records["energy"] - records["optimum"]
+    return distance.mask(distance.abs() <= records["tolerance"], 0.0)

@@ -1,0 +1,77 @@
+"""Time against n: at a fixed (φ, K), each of the 2n ln n steps should cost the same at every size."""
+
+import numpy as np
+import pandas as pd
+
+from mapbench.bench.runner import Job
+from mapbench.model import Model
+from mapbench.reporting import figures, files
+from mapbench.reporting.report import Finding, Picture, Section
+from mapbench.reporting.wording import count_of, number_span
+from mapbench.result import Result
+from mapbench.studies import starts
+from mapbench.studies.lab import Lab, loc
+from mapbench.studies.vacuity import NOT_VACUOUS, vacuity
+from mapbench.studies.validate.plan import Plan, ising
+
+PHI, K = 0.3, 4
+_REPEATS = 3
+_LARGEST_EXPONENT = 1.2
+"""Leaves room for a large model's cache misses."""
+
+
+def _work(model: Model, result: Result) -> dict[str, float]:
+    return {name: result.details[name] for name in ("iterations", "solved", "largest_region")}
+
+
+def section(lab: Lab, plan: Plan) -> Section:
+    solver = loc(phi=PHI, K=K, iterations="lemma")
+    jobs = [
+        Job(
+            ising(f"{side}×{side} grid", "grid", shape=(side, side)),
+            solver,
+            seed,
+            None,
+            starts.uniformly_random,
+            _work,
+        )
+        for side in plan.scaling_sides
+        for seed in range(_REPEATS)
+    ]
+    by_size = lab.run("time against n", jobs, alone=True).groupby("variables")
+    points = by_size.agg(
+        {"iterations": "max", "solved": "median", "seconds": "median", "largest_region": "max"}
+    )
+    points = points.rename_axis("n").reset_index()
+    points["vacuous"] = (points["largest_region"] / points["n"]).map(vacuity)
+    text = (
+        f"Ising grids at φ = {PHI} and K = {K}, for 2n ln n steps: the median of {_REPEATS} runs, one at a "
+        f"time, on {files.machine()}. The solver skips a ball that is known to be optimal, and solved "
+        f"{number_span(points['solved'] / points['n'])} balls per node. "
+        f"{count_of(points['vacuous'] != NOT_VACUOUS)} sizes are vacuous through a large ball."
+    )
+    return Section("Time against n", [text, _picture(points)], [finding(points)], {"scaling": points})
+
+
+def finding(points: pd.DataFrame) -> Finding:
+    exponent = np.polyfit(np.log(points["iterations"]), np.log(points["seconds"]), 1)[0]
+    return Finding(
+        "Time grows no faster than n ln n",
+        "holds" if exponent <= _LARGEST_EXPONENT else "NOT CONFIRMED",
+        f"It grows as (n ln n)^{exponent:.2f} for n = {number_span(points['n'])}, at a practical (φ, K); "
+        f"up to {_LARGEST_EXPONENT} counts as holding.",
+    )
+
+
+def _picture(points: pd.DataFrame) -> Picture:
+    figure, (axes,) = figures.panels(width=7)
+    last = points.iloc[-1]
+    guide = points["iterations"] * last["seconds"] / last["iterations"]
+    axes.plot(points["n"], guide, color=figures.GREY, linestyle=":", label="proportional to n ln n")
+    figures.series(axes, points["n"], points["seconds"], 0, "measured")
+    figures.log_ticks(axes, points["n"])
+    axes.set(xlabel="n", ylabel="seconds", yscale="log")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("")
+    figures.legend_below(figure, 2)
+    return Picture("time", "Seconds against the number of nodes", figure)
