@@ -66,7 +66,7 @@ def integer_program(graph: FactorGraph, integer_costs: bool, known_cost: float, 
     pairs, tables, ends = pairs[plain], tables[plain], ends[plain]
     polytope = local_polytope(_without_factors(graph, pairs), job, ceiling)
 
-    terms = graph.num_variables + graph.num_factors
+    terms = max(1, graph.num_variables + graph.num_factors)
     costs = np.concatenate([polytope.costs, tables.ravel()])
     ceiling = min(ceiling, costs.sum(), terms * costs.max(initial=0))
     costs, unit = _whole_costs(costs, ceiling, terms, integer_costs)
