@@ -14,6 +14,15 @@ from tests.messages.models import graph_of, image, pairwise, truncated
 from tests.strategies import any_models
 
 
+def exact_cost(graph, labels):
+    total = sum(map(Fraction, graph.unary[graph.unary_start[:-1] + labels]))
+    for f in range(graph.num_factors):
+        scope = graph.scope[graph.scope_start[f] : graph.scope_start[f + 1]]
+        entry = graph.table_offset[f] + np.ravel_multi_index(labels[scope], graph.cardinalities[scope])
+        total += Fraction(graph.weight[f]) * Fraction(graph.tables[entry])
+    return total
+
+
 def exact_dual_bound(graph, messages):
     starts, messages = message_starts(graph), [Fraction(m) for m in messages]
     unary = np.split(graph.unary, graph.unary_start[1:-1])[: graph.num_variables]
@@ -36,12 +45,14 @@ def exact_dual_bound(graph, messages):
 
 @given(model=any_models())
 def test_bound_holds_in_exact_arithmetic_even_mid_sweep(model):
-    ascent = DualAscent(graph_of(model))
+    best = mb.solve(model, "brute-force").assignment
+    assume(best is not None)
+    graph = graph_of(model)
+    optimum, ascent = exact_cost(graph, np.where(model.observed < 0, best, 0)), DualAscent(graph)
     for slices in ([30], itertools.repeat(1000)):
-        ascent.sweep(3, slices)
-        assume(ascent.bound() < math.inf)
+        ascent.sweep(8, slices)
         assert np.isfinite(ascent.messages).all()
-        assert ascent.bound() <= exact_dual_bound(ascent.graph, ascent.messages)
+        assert ascent.bound() <= optimum
 
 
 @pytest.mark.parametrize(("power", "cap"), [(1, 1), (1, 3), (1, 9), (2, 20), (2, 100)])

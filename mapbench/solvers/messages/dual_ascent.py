@@ -75,7 +75,10 @@ class DualAscent:
 
     @property
     def messages(self) -> Floats:
-        """A copy, for `dual_bound(self.graph, messages)`: all finite, and 0 on dead labels."""
+        """A copy, for `dual_bound(self.graph, messages)`: all finite, and 0 on dead labels.
+
+        That can fall short of `bound()` by the rounding of the largest message.
+        """
         messages = self._messages.copy()
         if self._has_dead_labels:
             set_on_dead_labels(self.graph, self._factors.starts, messages, 0.0)
