@@ -58,6 +58,7 @@ class Report:
 
     def write(self, folder: Path) -> None:
         """The page comes last, so that it never names a file that is missing."""
+        files.prepare_folder(folder, PAGE)
         verdicts = pd.DataFrame(self.findings, columns=["Claim", "Verdict", "Evidence"])
         page = [f"# {self.title}", self.introduction, tables.markdown_table(verdicts), self.check_summary]
         if self.failures:

@@ -22,7 +22,7 @@ AXIS_ENDS = {"10×10": 0.25, "100×10": 0.3}
 """Of the paper's two panels, which print no values."""
 _FILLED = 0.5
 """A curve is taken to match a panel if it peaks between this share of the axis and its end."""
-_PROCEDURES = [*map(LITERAL.procedure, RADII), replace(LITERAL, region=SIDE_2R_MINUS_1).procedure(3)]
+PROCEDURES = [*map(LITERAL.procedure, RADII), replace(LITERAL, region=SIDE_2R_MINUS_1).procedure(3)]
 _CURVES = {1: "r = 1", 2: "r = 2", 3: "r = 3", 5: "5×5 (r = 3 if the side is 2r−1)"}
 
 
@@ -34,7 +34,7 @@ def jobs(plan: Plan) -> list[Job]:
             name, seed = f"Ising, {tags['grid']}, α = {alpha:g}, trial {trial}", 1000 * (index + 10) + trial
             instance = Generated(name, "grid", "ising", seed, {"shape": shape, "alpha": alpha})
             found += trials.reference_jobs(instance, trial < plan.cross_checked, tags)
-            found += trials.loc_jobs(instance, _PROCEDURES, tags)
+            found += trials.loc_jobs(instance, PROCEDURES, tags)
     return found
 
 
@@ -43,7 +43,7 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (grid, alpha), cell in runs.groupby(["grid", "alpha"], sort=False):
         previous = None
-        for procedure in _PROCEDURES:
+        for procedure in PROCEDURES:
             group = cell[cell["procedure"] == procedure.name]
             errors, random_error = group["error"].to_numpy(), group["random_error"].mean()
             rows.append(
