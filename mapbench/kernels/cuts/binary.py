@@ -132,8 +132,8 @@ def load_graph(graph: FactorGraph, flips: Ints, network: Network, arc_of_edge: I
         if table[0] + table[3] > 0:
             margins, (a, backward, forward, d) = _normalised(table)
             if a + d > 0:
-                margins, entry, error = _nearest_modular(table)
-                changed = max(changed, error / entry)
+                margins, opposite, error = _nearest_modular(table)
+                changed = max(changed, error / opposite)
             charge(network, tail, margins[0], margins[1])
             charge(network, head, margins[2], margins[3])
         arc_of_edge[edge] = connect(network, tail, head, forward, backward)

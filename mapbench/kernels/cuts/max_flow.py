@@ -14,6 +14,7 @@ from mapbench.kernels.cuts.network import (
     ROOT,
     SINK,
     SOURCE,
+    Index,
     Network,
     activate,
     add_flow,
@@ -36,7 +37,7 @@ def maximise_flow(network: Network, members: Ints, budgets: Iterable[int]) -> bo
 
 
 @inlined
-def _drain(network: Network, node: int) -> None:
+def _drain(network: Network, node: Index) -> None:
     """Send a node's excess straight to its neighbours' deficits; activate it if it could grow."""
     nodes, arcs = network.nodes, network.arcs
     first, end = np.uint64(nodes[node].first), np.uint64(nodes[node + 1].first)
@@ -60,7 +61,7 @@ def _drain(network: Network, node: int) -> None:
         network.tree[node] = FREE
         for arc in range(first, end):
             other = arcs[arc].head
-            if other < node and network.tree[other] == SOURCE:
+            if network.tree[other] == SOURCE:
                 activate(network, SOURCE, other)
     elif open_ended:
         activate(network, SOURCE, node)
@@ -68,7 +69,7 @@ def _drain(network: Network, node: int) -> None:
 
 @kernel
 def _plant(network: Network, members: Ints) -> None:
-    """Make a root of every node with an excess or a deficit. `members` must rise."""
+    """Make a root of every node with an excess or a deficit."""
     nodes, state = network.nodes, network.state[0]
     state.stamp = state.arc = state.end = state.side = 0
     for queue in range(len(network.ends)):
@@ -89,7 +90,7 @@ def _plant(network: Network, members: Ints) -> None:
 
 
 @inlined
-def _grow(network: Network, side: int, node: int, first: int, end: int) -> int:
+def _grow(network: Network, side: int, node: Index, first: Index, end: Index) -> Index:
     """Take in the node's free neighbours, up to the first arc that reaches the other tree, else `end`."""
     nodes, arcs, tree = network.nodes, network.arcs, network.tree
     for arc in range(first, end):
@@ -120,7 +121,7 @@ def _search(network: Network, work: int) -> bool:
             node = dequeue(network, side)
             nodes[node].queued &= ~(1 << side)
             arc, end = np.uint64(nodes[node].first), np.uint64(nodes[node + 1].first)
-            work -= 1 + np.int64(end - arc)
+            work -= 1 + int(np.int64(end - arc))
             if network.tree[node] != side:
                 continue
         if side == SOURCE:

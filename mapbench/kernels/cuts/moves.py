@@ -1,55 +1,27 @@
-"""The network of a move, in which each member chooses between two labels.
+"""The network of a move, in which variables choose between two labels each.
 
-An edge with costs A, B, C, D for the choices 00, 01, 10, 11 is, for any φ from D - B to C - A,
+An edge with costs A, B, C, D for the choices 00, 01, 10, 11 is, for any share φ from D - B to C - A,
 
     A + φ·x_u + (D - A - φ)·x_v + (B - D + φ)·[x_u < x_v] + (C - A - φ)·[x_u > x_v].
 
-Pushing flow along the edge changes only φ, so a move starts from the φ that it last ended with.
+Pushing flow along the edge changes only φ, so a move can start from the φ that it last ended with.
 Costs are first rounded to a common binary grid. Sums are then exact, and a reused flow leaves no
 crumbs of excess to be chased through the network.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from mapbench.kernels.cuts.network import FREE, SOURCE, Network, connect
+from mapbench.kernels.cuts.move_space import OUTSIDE, RIM, MoveSpace
+from mapbench.kernels.cuts.network import FREE, SOURCE, Network
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.model.arrays import Floats, Ints
 
+EXPAND = -1
+"""In place of a swap's α, for the expansion of β."""
+
 # Adding and taking away this multiple of a power of two leaves 2^-45 of it as the grid's step.
 _GRID_SHIFT = 192.0
-
-
-class Move(NamedTuple):
-    members: Ints
-    """uint32: room for the variables that have a choice."""
-    choices: Ints
-    """uint32 (n, 2): the labels for x = 0 and x = 1. Outside a move both are the current label."""
-    slot_of_arc: Ints
-    """uint32: where each arc's tail is in `graph.scope`."""
-
-
-@kernel
-def connect_edges(graph: FactorGraph, network: Network, slot_of_arc: Ints) -> None:
-    for slot in range(0, len(graph.scope), 2):
-        arc = connect(network, np.uint32(graph.scope[slot]), np.uint32(graph.scope[slot + 1]), 0.0, 0.0)
-        slot_of_arc[arc], slot_of_arc[network.arcs[arc].sister] = slot, slot + 1
-
-
-@kernel
-def choose_members(graph: FactorGraph, labels: Ints, move: Move, alpha: int, beta: int) -> int:
-    """Set up the swap of α < β, or the expansion of β if α is negative. Returns how many take part."""
-    count = 0
-    for node in range(len(labels)):
-        label = labels[node]
-        concerned = label != beta if alpha < 0 else (label == alpha) | (label == beta)
-        if concerned and beta < graph.cardinalities[node]:
-            move.choices[node, 0], move.choices[node, 1] = label if alpha < 0 else alpha, beta
-            move.members[count] = node
-            count += 1
-    return count
 
 
 @inlined
@@ -58,70 +30,111 @@ def _rounded(cost: float, ceiling: float, shift: float) -> float:
 
 
 @kernel
-def load_move(
-    graph: FactorGraph, network: Network, move: Move, count: int, shares: Floats, ceiling: float
+def load_variables(
+    graph: FactorGraph,
+    network: Network,
+    space: MoveSpace,
+    members: Ints,
+    alpha: int,
+    beta: int,
+    ceiling: float,
 ) -> None:
-    """`shares` holds φ for each edge, or is empty. `ceiling` is a power of two above the current cost.
+    """For the swap of α < β. `ceiling` is a power of two above the current cost."""
+    shift = _GRID_SHIFT * ceiling
+    network.state[0].flow = 0.0
+    for index in range(len(members)):
+        node = members[index]
+        variable, excess = space.variables[node], 0.0
+        if beta < variable.size and (alpha == EXPAND or variable.zero == alpha or variable.zero == beta):
+            variable.zero, variable.one = variable.zero if alpha == EXPAND else alpha, beta
+            unary = np.uint64(graph.unary_start[node])
+            excess = _rounded(graph.unary[unary + variable.zero], ceiling, shift)
+            excess -= _rounded(graph.unary[unary + variable.one], ceiling, shift)
+        network.nodes[node].excess = excess
+
+
+@kernel
+def load_edges(
+    tables: Floats, network: Network, space: MoveSpace, edges: Ints, shares: Floats, ceiling: float
+) -> None:
+    """Leaves C - A in `shares`, from which `unload_edges` gets the new φ.
 
     A cost above the ceiling can be part of no better assignment, so it is cut down to it, or to
     twice that for B and C, which keeps the edge submodular.
     """
-    nodes, arcs, choices, tables = network.nodes, network.arcs, move.choices, graph.tables
-    shift = _GRID_SHIFT * ceiling
-    network.state[0].flow = 0.0
-    for index in range(count):
-        node = move.members[index]
-        zero, one, unary = choices[node, 0], choices[node, 1], np.uint64(graph.unary_start[node])
-        excess = _rounded(graph.unary[unary + zero], ceiling, shift)
-        excess -= _rounded(graph.unary[unary + one], ceiling, shift)
-        for arc in range(np.uint64(nodes[node].first), np.uint64(nodes[node + 1].first)):
-            other = arcs[arc].head
-            other_zero, other_one = choices[other, 0], choices[other, 1]
-            if other > node and other_zero != other_one:
-                continue
-            slot = move.slot_of_arc[arc]
-            edge = slot >> 1
-            first, weight = np.uint64(graph.table_offset[edge]), graph.weight[edge]
-            stride = np.uint64(graph.cardinalities[node if slot & 1 else other])
-            own_step, other_step = (np.uint64(1), stride) if slot & 1 else (stride, np.uint64(1))
-            low, high = first + zero * own_step, first + one * own_step
-            a = _rounded(weight * tables[low + other_zero * other_step], ceiling, shift)
-            d = _rounded(weight * tables[high + other_one * other_step], ceiling, shift)
-            forward = backward = 0.0
-            if other_zero == other_one:
-                excess += a - d
-            else:
-                b = _rounded(weight * tables[low + other_one * other_step], 2 * ceiling, shift)
-                c = _rounded(weight * tables[high + other_zero * other_step], 2 * ceiling, shift)
-                share = min(max(shares[edge] if len(shares) else 0.0, d - b), c - a)
-                forward, backward = c - a - share, max(b - d + share, 0.0)
-                excess -= share
-                nodes[other].excess += a - d + share
-                if len(shares):
-                    shares[edge] = c - a
-            arcs[arc].residual, arcs[arcs[arc].sister].residual = forward, backward
-        nodes[node].excess = excess
+    nodes, arcs, shift = network.nodes, network.arcs, _GRID_SHIFT * ceiling
+    for position in range(len(edges)):
+        index = edges[position]
+        edge = space.edges[index]
+        tail, head = space.variables[edge.tail], space.variables[edge.head]
+        low, high = edge.table + tail.zero * head.size, edge.table + tail.one * head.size
+        a = _rounded(edge.weight * tables[low + head.zero], ceiling, shift)
+        d = _rounded(edge.weight * tables[high + head.one], ceiling, shift)
+        if tail.zero == tail.one:
+            nodes[edge.head].excess += a - d
+        elif head.zero == head.one:
+            nodes[edge.tail].excess += a - d
+        else:
+            least = d - _rounded(edge.weight * tables[low + head.one], 2 * ceiling, shift)
+            most = _rounded(edge.weight * tables[high + head.zero], 2 * ceiling, shift) - a
+            share = min(max(shares[index], least), most)
+            arcs[edge.forward].residual, arcs[edge.backward].residual = most - share, max(share - least, 0.0)
+            nodes[edge.tail].excess -= share
+            nodes[edge.head].excess += a - d + share
+            shares[index] = most
 
 
 @kernel
-def finish_move(network: Network, move: Move, count: int, shares: Floats, labels: Ints) -> float:
-    """Keep the flow, and take the cut's labels if they are cheaper. Returns by how much."""
-    nodes, arcs, choices = network.nodes, network.arcs, move.choices
-    gain = 0.0
-    for index in range(count):
-        node = move.members[index]
-        at_one = labels[node] == choices[node, 1]
-        gain += max(-nodes[node].excess if at_one else nodes[node].excess, 0.0)
+def neutralise_rim(network: Network, space: MoveSpace, members: Ints) -> None:
+    """The rim lacks some of its edges. Its true excess is at most 0, so 0 errs towards a larger cut."""
+    for index in range(len(members)):
+        if space.variables[members[index]].role == RIM:
+            network.nodes[members[index]].excess = 0.0
+
+
+@kernel
+def cut_gain(network: Network, space: MoveSpace, members: Ints, labels: Ints) -> tuple[float, bool]:
+    """How much cheaper than `labels` the minimum cut is, and whether its source side reaches the rim."""
+    nodes, arcs, variables = network.nodes, network.arcs, space.variables
+    gain, escapes = 0.0, False
+    for index in range(len(members)):
+        node = members[index]
+        escapes |= (network.tree[node] == SOURCE) & (variables[node].role == RIM)
+        if labels[node] == variables[node].zero:
+            gain += max(nodes[node].excess, 0.0)
+            continue
+        gain += max(-nodes[node].excess, 0.0)
         for arc in range(np.uint64(nodes[node].first), np.uint64(nodes[node + 1].first)):
-            other = arcs[arc].head
-            if at_one and labels[other] != choices[other, 1]:
+            if labels[arcs[arc].head] == variables[arcs[arc].head].zero:
                 gain += arcs[arc].residual
-            if other < node and len(shares):
-                shares[move.slot_of_arc[arc] >> 1] -= arcs[arc].residual
-    for index in range(count):
-        node = move.members[index]
-        if gain > 0:
-            labels[node] = choices[node, int(network.tree[node] == SOURCE)]
-        choices[node, 0] = choices[node, 1] = labels[node]
-        network.tree[node] = FREE
-    return gain
+    return gain, escapes
+
+
+@kernel
+def unload_edges(network: Network, space: MoveSpace, edges: Ints, shares: Floats, keep_flow: bool) -> None:
+    arcs = network.arcs
+    for position in range(len(edges)):
+        index = edges[position]
+        forward, backward = space.edges[index].forward, space.edges[index].backward
+        shares[index] = shares[index] - arcs[forward].residual if keep_flow else 0.0
+        arcs[forward].residual = arcs[backward].residual = 0.0
+
+
+@kernel
+def unload_variables(
+    network: Network,
+    space: MoveSpace,
+    members: Ints,
+    labels: Ints,
+    take_cut: bool,
+    changed_at: Ints,
+    now: int,
+) -> None:
+    for index in range(len(members)):
+        node = members[index]
+        variable = space.variables[node]
+        label = variable.one if network.tree[node] == SOURCE else variable.zero
+        if take_cut and label != labels[node]:
+            labels[node], changed_at[node] = label, now
+        variable.zero = variable.one = labels[node]
+        variable.role, network.tree[node] = OUTSIDE, FREE

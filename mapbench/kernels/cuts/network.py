@@ -9,7 +9,7 @@ which pushing flow leaves unchanged. No term is negative, so one step that round
 changes the value at any x by a factor within 1 ± 2^-53, however the terms differ in size.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ from numpy.typing import NDArray
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.model.arrays import Ints
+
+Index: TypeAlias = Any
+"""An unsigned integer, which numba indexes with and does not check for wraparound."""
 
 SOURCE, SINK, FREE = 0, 1, 2
 ORPHANS = 2
@@ -96,7 +99,7 @@ def _reserve_arcs(nodes: NDArray[Any], ends: Ints) -> None:
 
 
 @inlined
-def connect(network: Network, tail: int, head: int, forward: float, backward: float) -> Any:
+def connect(network: Network, tail: Index, head: Index, forward: float, backward: float) -> Index:
     """Add an edge and return its forward arc. Each node's arcs fill from the last to the first."""
     nodes, arcs = network.nodes, network.arcs
     arc, sister = np.uint32(nodes[tail].first - 1), np.uint32(nodes[head].first - 1)
@@ -113,7 +116,7 @@ def add_flow(network: Network, amount: float) -> None:
 
 
 @inlined
-def charge(network: Network, node: int, cost_of_zero: float, cost_of_one: float) -> None:
+def charge(network: Network, node: Index, cost_of_zero: float, cost_of_one: float) -> None:
     """Add non-negative costs to a node's two labels."""
     excess = network.nodes[node].excess
     cost_of_zero += max(excess, 0.0)
@@ -125,32 +128,32 @@ def charge(network: Network, node: int, cost_of_zero: float, cost_of_one: float)
 
 
 @inlined
-def push(arcs: NDArray[Any], arc: int, amount: float) -> None:
+def push(arcs: NDArray[Any], arc: Index, amount: float) -> None:
     arcs[arc].residual -= amount
     arcs[arcs[arc].sister].residual += amount
 
 
 @inlined
-def enqueue(network: Network, queue: int, node: int) -> None:
+def enqueue(network: Network, queue: Index, node: Index) -> None:
     back = network.ends[queue].back
     network.queues[queue, back] = node
     network.ends[queue].back = back + 1 if back < len(network.tree) else 0
 
 
 @inlined
-def dequeue(network: Network, queue: int) -> Any:
+def dequeue(network: Network, queue: Index) -> Index:
     front = network.ends[queue].front
     network.ends[queue].front = front + 1 if front < len(network.tree) else 0
     return network.queues[queue, front]
 
 
 @inlined
-def is_waiting(network: Network, queue: int) -> bool:
+def is_waiting(network: Network, queue: Index) -> bool:
     return network.ends[queue].front != network.ends[queue].back
 
 
 @inlined
-def activate(network: Network, side: int, node: int) -> None:
+def activate(network: Network, side: int, node: Index) -> None:
     if not network.nodes[node].queued & (1 << side):
         network.nodes[node].queued |= 1 << side
         enqueue(network, side, node)

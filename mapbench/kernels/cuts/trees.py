@@ -12,6 +12,7 @@ from mapbench.kernels.cuts.network import (
     ROOT,
     SINK,
     SOURCE,
+    Index,
     Network,
     activate,
     add_flow,
@@ -27,13 +28,13 @@ _LAST_STAMP = 2**32 - 1
 
 
 @inlined
-def _orphan(network: Network, node: int) -> None:
+def _orphan(network: Network, node: Index) -> None:
     network.nodes[node].parent = ORPHAN
     enqueue(network, ORPHANS, node)
 
 
 @inlined
-def _bottleneck(network: Network, node: int, amount: float) -> tuple[float, int]:
+def _bottleneck(network: Network, node: Index, amount: float) -> tuple[float, int]:
     nodes, length = network.nodes, 1
     while nodes[node].parent != ROOT:
         amount = min(amount, network.arcs[nodes[node].link].residual)
@@ -43,7 +44,7 @@ def _bottleneck(network: Network, node: int, amount: float) -> tuple[float, int]
 
 
 @inlined
-def _push_to_root(network: Network, side: int, node: int, amount: float) -> None:
+def _push_to_root(network: Network, side: int, node: Index, amount: float) -> None:
     nodes = network.nodes
     while nodes[node].parent != ROOT:
         parent, link = nodes[node].parent, nodes[node].link
@@ -57,7 +58,7 @@ def _push_to_root(network: Network, side: int, node: int, amount: float) -> None
 
 
 @inlined
-def _depth(nodes: NDArray[Any], start: int, stamp: int) -> int:
+def _depth(nodes: NDArray[Any], start: Index, stamp: int) -> int:
     """The number of nodes from `start` to its root, noted along the way; _UNROOTED below an orphan."""
     node, depth = start, 0
     while nodes[node].stamp != stamp:
@@ -79,7 +80,7 @@ def _depth(nodes: NDArray[Any], start: int, stamp: int) -> int:
 
 
 @inlined
-def _adopt(network: Network, side: int, node: Any) -> int:
+def _adopt(network: Network, side: int, node: Index) -> int:
     """Hang an orphan from its shallowest rooted neighbour, or free it and orphan its children."""
     nodes, arcs, tree = network.nodes, network.arcs, network.tree
     stamp = network.state[0].stamp
@@ -109,7 +110,7 @@ def _adopt(network: Network, side: int, node: Any) -> int:
 
 
 @inlined
-def augment(network: Network, bridge: int) -> int:
+def augment(network: Network, bridge: Index) -> int:
     """Fill the path through an arc from the source's tree to the sink's, and return the work done."""
     nodes, arcs, state = network.nodes, network.arcs, network.state[0]
     tail, head = arcs[arcs[bridge].sister].head, arcs[bridge].head

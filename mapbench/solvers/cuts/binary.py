@@ -53,17 +53,19 @@ def has_repeated_edges(graph: FactorGraph) -> bool:
 def merged_edges(graph: FactorGraph) -> tuple[FactorGraph, float]:
     """One table for each pair of variables, and the relative error of the sums.
 
-    A forbidden label is forbidden in the tables too, so an edge with one choice at an end has no sign.
+    A forbidden label takes the other's entries, so an edge with one choice at an end has no sign.
     """
     ends, tables = graph.scope.reshape(-1, 2), edge_tables(graph)
     tables = np.where((ends[:, 0] > ends[:, 1])[:, None], tables[:, [0, 2, 1, 3]], tables)
     ends = np.sort(ends, axis=1)
     keys = ends[:, 0].astype(np.int64) * graph.num_variables + ends[:, 1]
     _, first, pair, repeats = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-    sums = np.stack([np.bincount(pair, entries) for entries in tables.T], axis=1).reshape(-1, 2, 2)
+    sums = np.zeros((len(first), 2, 2))
+    np.add.at(sums, pair, tables.reshape(-1, 2, 2))
     ends = ends[first]
     forbidden = np.isinf(graph.unary[graph.unary_start[ends][:, :, None] + np.arange(2)])
-    sums[forbidden[:, 0, :, None] | forbidden[:, 1, None, :]] = np.inf
+    sums = np.where(forbidden[:, 0, :, None], sums[:, ::-1], sums)
+    sums = np.where(forbidden[:, 1, None, :], sums[:, :, ::-1], sums)
     merged = with_edges(graph, ends, sums, graph.origin[first])
     return merged, int(repeats.max()) * sys.float_info.epsilon
 

@@ -28,7 +28,7 @@ def fuse(model: Model, first: ArrayLike, second: ArrayLike) -> Ints:
     parents = [np.where(model.observed < 0, model.check_assignment(labels), 0) for labels in (first, second)]
     graph = normal_form(model).graph
     if not graph.is_pairwise:
-        factor = model.describe_factor(graph.origin[non_binary_factor(graph)])
+        factor = model.describe_factor(int(graph.origin[non_binary_factor(graph)]))
         raise UnsupportedModelError(
             f"fuse takes pairwise models, but {factor} has more than two variables; "
             "loc improves a start of any arity"

@@ -17,13 +17,14 @@ from mapbench.options import option
 from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.base import Solver
 from mapbench.solvers.cuts.cut import unlimited
-from mapbench.solvers.cuts.descent import Descent
+from mapbench.solvers.cuts.descent import descend
+from mapbench.solvers.cuts.movers import Expander, Mover, Swapper
 from mapbench.solvers.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Moves(Solver):
-    swaps: ClassVar[bool]
+    mover: ClassVar[type[Mover]]
 
     max_cycles: int | None = option(
         None, help="Passes over all moves; None to go on until none helps.", minimum=1
@@ -38,35 +39,38 @@ class _Moves(Solver):
         labels = cheapest if run.best is None and run.start is None else run.initial_labels()
         # A variable in no factor needs no move.
         np.copyto(labels, cheapest, where=np.bincount(graph.scope, minlength=len(labels)) == 0)
-        feasible = run.offer(labels) < math.inf
+        cost = run.offer(labels)
         if graph.num_factors == 0 or run.gap_closed:
             return StopReason.COMPLETED
-        if not feasible and not self._repair(run, labels):
-            return StopReason.TIME_LIMIT if run.out_of_time else StopReason.CONVERGED
-        descent = Descent(run, labels, self.swaps)
-        try:
-            return descent.descend(self.max_cycles)
-        finally:
-            run.details.update(cycles=descent.cycles, cuts=descent.cuts)
+        if cost == math.inf:
+            self._repair(run, labels)
+            cost = run.offer(labels)
+        if run.out_of_time:
+            return StopReason.TIME_LIMIT
+        if cost == math.inf:
+            return StopReason.CONVERGED
+        return descend(self.mover(run, labels), cost, self.max_cycles)
 
-    def _repair(self, run: Run, labels: Ints) -> bool:
-        """Make the same moves on the number of forbidden entries, and say whether none is left."""
+    def _repair(self, run: Run, labels: Ints) -> None:
+        """Make the same moves on the number of forbidden entries, in the hope of leaving none."""
         graph = run.graph
         violations = graph._replace(
             unary=np.isinf(graph.unary) * (graph.num_factors + 1.0),
             weight=np.ones(graph.num_factors),
             tables=np.isinf(graph.tables).astype(np.float64),
         )
-        Descent(run.part(violations, integer_costs=True), labels, self.swaps).descend(None)
-        return run.offer(labels) < math.inf
+        part = run.part(violations, integer_costs=True)
+        descend(self.mover(part, labels), part.offer(labels), None)
 
     def _require_submodular_moves(self, run: Run) -> None:
         run.require_pairwise(self.name)
-        if violation := first_violation(run.graph, self.swaps, run.slices()):
+        swaps = self.mover is Swapper
+        if violation := first_violation(run.graph, swaps, run.slices()):
             edge, alpha, a, b = violation
+            factor = run.model.describe_factor(run.graph.origin[edge])
             raise UnsupportedModelError(
-                f"{self.name} takes {'semi-metric' if self.swaps else 'metric'} tables, but "
-                f"{run.model.describe_factor(run.graph.origin[edge])} has T({a}, {b}) + T({alpha}, {alpha}) > "
+                f"{self.name} takes {'semi-metric' if swaps else 'metric'} tables, but "
+                f"{factor} has T({a}, {b}) + T({alpha}, {alpha}) > "
                 f"T({a}, {alpha}) + T({alpha}, {b}); trws and loc take any table"
             )
 
@@ -79,7 +83,7 @@ class Expansion(_Moves):
     """
 
     name = "expansion"
-    swaps = False
+    mover = Expander
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +94,7 @@ class Swap(_Moves):
     """
 
     name = "swap"
-    swaps = True
+    mover = Swapper
 
 
 def expansion_applies(graph: FactorGraph) -> bool:
