@@ -26,7 +26,7 @@ class Regions(NamedTuple):
 class LocState(NamedTuple):
     labels: Ints
     last_step: Ints
-    """T(v): the last step whose region held v, or NEVER if none did or its optimum was infinite."""
+    """T(v): the last step whose region held v and had a finite optimum; NEVER if v has changed since."""
     disturbed_at: Ints
     """The last step at which the variable or a neighbour changed."""
     centred_at: Ints
@@ -59,8 +59,11 @@ def book_update(
     adjacency = solver.adjacency
     for position in range(count):
         variable = solver.order[position]
-        state.last_step[variable] = step if feasible else NEVER
-        if state.labels[variable] != solver.before[position]:
+        changed = state.labels[variable] != solver.before[position]
+        # An infeasible region that changes nothing must leave T alone, as it does when it is skipped.
+        if feasible or changed:
+            state.last_step[variable] = step if feasible else NEVER
+        if changed:
             state.disturbed_at[variable] = step
             for neighbour in adjacency.neighbours[adjacency.start[variable] : adjacency.start[variable + 1]]:
                 state.disturbed_at[neighbour] = step

@@ -123,8 +123,11 @@ class LocSearch:
             gain = self._solve_outside(self.regions.members[:too_wide], self.steps + taken)
             if gain is not None:
                 gains[taken] = gain
-                self.state.centred_at[centres[taken]] = self.steps + taken
-                self.state.centred_radius[centres[taken]] = -radii[taken]
+                step, centre, radius = self.steps + taken, centres[taken], radii[taken]
+                self.state.centred_at[centre] = step
+                self.state.centred_radius[centre] = (
+                    radius if self.state.last_step[centre] == step else -radius
+                )
                 taken += 1
         if self.history is not None:
             self.history.append((centres[:taken], radii[:taken], gains[:taken].copy()))
