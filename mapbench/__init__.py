@@ -14,14 +14,19 @@ from mapbench.errors import (
 
 if TYPE_CHECKING:
     from mapbench.api import solve, solver
+    from mapbench.certificates import Certificate, verify
     from mapbench.formats import read, write
     from mapbench.generators import generate
     from mapbench.inference import forecast, log_partition, marginals, max_marginals, min_max, probability
+    from mapbench.marginal import marginal_map
     from mapbench.model import Model
     from mapbench.result import Result, Status
+    from mapbench.solvers.cuts.fusion import fuse
+    from mapbench.transforms import to_pairwise
 
 __version__ = "0.1.0"
 __all__ = [
+    "Certificate",
     "FormatError",
     "InputError",
     "MapbenchError",
@@ -32,8 +37,10 @@ __all__ = [
     "Status",
     "UnsupportedModelError",
     "forecast",
+    "fuse",
     "generate",
     "log_partition",
+    "marginal_map",
     "marginals",
     "max_marginals",
     "min_max",
@@ -41,11 +48,18 @@ __all__ = [
     "read",
     "solve",
     "solver",
+    "to_pairwise",
+    "verify",
     "write",
 ]
 
 # Loaded on first use, so that the command line starts without numpy or numba.
 _HOME_OF = {
+    "marginal_map": "marginal",
+    "Certificate": "certificates",
+    "verify": "certificates",
+    "fuse": "solvers.cuts.fusion",
+    "to_pairwise": "transforms",
     "Model": "model",
     "Result": "result",
     "Status": "result",
@@ -61,7 +75,7 @@ _HOME_OF = {
     "solver": "api",
     "write": "formats",
 }
-_SUBPACKAGES = ("formats", "generators", "graphs", "theory")
+_SUBPACKAGES = ("formats", "generators", "graphs", "theory", "transforms")
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mapbench.model import Model
+from mapbench.options import checked
 from mapbench.result import BoundSource, Result, StopReason, TraceRow
 from mapbench.solvers import registry, verdict
 from mapbench.solvers.base import Solver
@@ -32,12 +33,14 @@ def solve(
     seed: int = 0,
     threads: int | None = None,
     start: ArrayLike | None = None,
+    certificate: bool = False,
     progress: Callable[[TraceRow], None] | None = None,
     **options: Any,
 ) -> Result:
     """Find a low-energy assignment and a lower bound. A time-out or Ctrl-C returns the best so far.
 
     `start` is a warm start, and the result is never worse; evidence overrides its labels.
+    `certificate` keeps working, whatever the solver, until the proof can be checked or the time is up.
     `progress` is called as the energy or the bound improves. Other keywords are the solver's options.
     """
     if isinstance(solver, Solver):
@@ -49,6 +52,7 @@ def solve(
     budget = Budget.of(time_limit, seed, threads)
     with Clock().running() as clock:
         run, form = start_run(model, clock, budget)
+        run.wants_proof = checked("certificate", certificate, bool)
         if progress:
             run.on_progress = lambda *row: progress(verdict.trace_row(model, form, *row))
         if start is not None:
@@ -68,6 +72,8 @@ def _search(method: Solver, run: Run) -> StopReason:
         run.offer(run.start)
     try:
         stop_reason = method.search(run)
+        if run.wants_proof and run.proof is None:
+            registry.configured("auto", {"search_too": False}).search(run)
     except KeyboardInterrupt:
         stop_reason = StopReason.INTERRUPTED
     if run.best is None and run.bound < math.inf:

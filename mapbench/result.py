@@ -3,11 +3,14 @@
 import math
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from mapbench.model.arrays import Ints
+
+if TYPE_CHECKING:
+    from mapbench.certificates import Certificate
 
 RESULT_FORMAT_VERSION = 1
 
@@ -34,6 +37,8 @@ class BoundSource(StrEnum):
 
     TABLE_MINIMA = "table minima"
     """The sum of every table's smallest entry."""
+    CERTIFICATE = "certificate"
+    """The result's certificate, which `verify` can check."""
     DUAL = "dual solution"
     """Evaluated by mapbench from multipliers, and valid whoever found them."""
     EXACT_METHOD = "exact method"
@@ -68,6 +73,8 @@ class Result:
     trace: tuple[TraceRow, ...] = field(repr=False)
     details: dict[str, Any] = field(repr=False)
     """What only this solver reports; see its documentation."""
+    certificate: "Certificate | None" = field(default=None, repr=False)
+    """If one was asked for. Its `lower_bound` is the best checkable one, which may be below the result's."""
 
     @property
     def gap(self) -> float:
@@ -76,14 +83,18 @@ class Result:
 
     def to_json(self) -> dict[str, Any]:
         """The fields as strict JSON values, with None for what is missing or infinite."""
-        return _json_value({"format_version": RESULT_FORMAT_VERSION, **vars(self), "gap": self.gap})
+        fields = {"format_version": RESULT_FORMAT_VERSION, **vars(self), "gap": self.gap}
+        if certificate := fields.pop("certificate"):
+            fields["certified_bound"] = certificate.lower_bound
+        return json_value(fields)
 
 
-def _json_value(value: Any) -> Any:
+def json_value(value: Any) -> Any:
+    """`value` in the types of strict JSON."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if value.dtype.kind in "biu" else _json_value(value.tolist())
+        return value.tolist() if value.dtype.kind in "biu" else json_value(value.tolist())
     if isinstance(value, dict):
-        return {str(key): _json_value(item) for key, item in value.items()}
+        return {str(key): json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_json_value(item) for item in value]
+        return [json_value(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,12 +1,14 @@
 """The command line. Each command imports what it needs when it runs, so that start-up stays short."""
 
+import contextlib
 import os
 import sys
+import threading
 from collections.abc import Sequence
 
 import typer
 
-from mapbench.cli import bench, catalogue, generate, info, solve, studies
+from mapbench.cli import bench, catalogue, generate, info, solve, studies, verify
 from mapbench.errors import MapbenchError
 
 app = typer.Typer(
@@ -18,9 +20,10 @@ app = typer.Typer(
 )
 for command in (
     bench.bench,
+    solve.solve,
+    verify.verify,
     studies.validate,
     studies.reproduce,
-    solve.solve,
     generate.generate,
     info.info,
     catalogue.solvers,
@@ -59,4 +62,11 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Names in files, and the Greek in the help, must not crash a console that lacks them.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    # An outside solver that could not be interrupted would hold up the exit.
+    with contextlib.suppress(BrokenPipeError):
+        sys.stdout.flush()
+    sys.stderr.flush()
+    if threading.active_count() > 1:
+        os._exit(status)
+    sys.exit(status)

@@ -25,7 +25,7 @@ def bench(
         "mapbench-results"
     ),
 ) -> int:
-    """Run LOC-ALGO, and check it against two exact solvers and the LP bound.
+    """Check LOC-ALGO against two exact solvers and the LP bound.
 
     With no argument this runs the built-in suite. The exit status is 1 if a check fails.
     """

@@ -26,7 +26,7 @@ def solvers(
 
 
 def families() -> None:
-    """List the families of graphs and potentials that `generate` takes, with their parameters."""
+    """List the graphs and potentials that `generate` takes."""
     from mapbench.generators import GRAPH_FAMILIES, POTENTIAL_FAMILIES
 
     for title, group in (

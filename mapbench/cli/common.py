@@ -1,5 +1,6 @@
 """Arguments and output that several commands share."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -63,7 +64,13 @@ def status_line(text: str) -> Iterator[Callable[[str], None]]:
         yield lambda update: spinner.update(text=Text(update))
 
 
-def check_not_an_input(output: Path, *inputs: Path | None) -> None:
-    for given in inputs:
-        if given and given.exists() and output.exists() and output.samefile(given):
-            raise OptionError(f"{output}: writing here would overwrite the input")
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
+    """Fail before the work if an output cannot be written or would replace another file in use."""
+    from mapbench.formats.files import check_writable
+
+    in_use = {os.path.realpath(path) for path in inputs if path}
+    for output in filter(None, outputs):
+        if os.path.realpath(output) in in_use:
+            raise OptionError(f"{output}: this file is already an input or an output of the command")
+        in_use.add(os.path.realpath(output))
+        check_writable(output)

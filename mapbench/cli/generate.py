@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from mapbench.cli import common
+from mapbench.errors import OptionError
 
 
 def generate(
@@ -23,10 +24,11 @@ def generate(
     For example: mapbench generate grid shape=40x40 alpha=8 --seed 1 --output grid.uai
     """
     from mapbench import formats, generators
-    from mapbench.formats.files import check_writable
 
     values: dict[str, Any] = {"potential": potential, "seed": seed} | common.key_values(parameters or [])
-    check_writable(output)
+    if "family" in values:
+        raise OptionError("the family is the first argument, not a parameter")
+    common.check_outputs([output])
     with common.status_line(f"generating {output}"):
         model = generators.generate(family, **values)
         formats.write(model, output, format=format)

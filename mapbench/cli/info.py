@@ -14,7 +14,7 @@ def info(
     evidence: common.Evidence = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Show a model's size, the growth of its graph and an estimate of its width."""
+    """Show a model's size, growth and estimated width."""
     from mapbench import formats
 
     with common.status_line(f"reading {path}"):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mapbench.cli import common
+from mapbench.errors import OptionError
 
 if TYPE_CHECKING:
     from mapbench.model import Model
@@ -22,6 +23,9 @@ def solve(
     path: common.ModelPath,
     format: common.Format = None,
     evidence: common.Evidence = None,
+    query: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A UAI query file: marginal MAP over its variables.")
+    ] = None,
     solver: Annotated[str | None, typer.Option(metavar="NAME", help="See `mapbench solvers`.")] = None,
     option: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="See `mapbench solvers NAME`. Repeatable.")
@@ -33,36 +37,46 @@ def solve(
         Path | None,
         typer.Option(metavar="FILE", help="Save the answer: as JSON if .json, else as a UAI result."),
     ] = None,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Work until the proof can be checked, and save it.")
+    ] = None,
     as_json: common.AsJson = False,
 ) -> int:
-    """Find the best assignment of a model, and a bound on how good it is."""
-    from mapbench import api, formats
-    from mapbench.formats.files import check_writable
+    """Find the best assignment, and a bound on its error."""
+    import mapbench
+    from mapbench import formats
     from mapbench.solvers import registry
     from mapbench.solvers.start import Budget
 
-    Budget.of(time_limit, seed, threads)
-    method = registry.configured(solver or registry.DEFAULT_SOLVER, common.key_values(option or []))
-    if output:
-        common.check_not_an_input(output, path, evidence)
-        check_writable(output)
+    budget, options = vars(Budget.of(time_limit, seed, threads)), common.key_values(option or [])
+    if query and (certificate or solver not in (None, "auto")):
+        raise OptionError(
+            "--query has its own method and no certificate; leave out --solver and --certificate"
+        )
+    method = None if query else registry.configured(solver or registry.DEFAULT_SOLVER, options)
+    common.check_outputs([output, certificate], inputs=[path, evidence, query])
     with common.status_line(f"reading {path}") as show:
         model = formats.read(path, format=format, evidence=evidence)
         if evidence is None:
             _mention_evidence_beside(path)
-        show(method.name)
+        show("solving")
 
         def progress(row: "TraceRow") -> None:
-            show(
-                f"{method.name}  {row.seconds:.1f} s  energy {row.energy:.10g}  bound {row.lower_bound:.10g}"
-            )
+            show(f"{row.seconds:.1f} s  energy {row.energy:.10g}  bound {row.lower_bound:.10g}")
 
-        result = api.solve(
-            model, method, time_limit=time_limit, seed=seed, threads=threads, progress=progress
-        )
+        if method:
+            result = mapbench.solve(model, method, certificate=bool(certificate), progress=progress, **budget)
+        elif query:
+            if clash := options.keys() & {*budget, "model", "query", "progress"}:
+                raise OptionError(f"marginal MAP has no option {min(clash)!r}")
+            variables = formats.read_query(query, model)
+            budget.update(options)
+            result = mapbench.marginal_map(model, variables, progress=progress, **budget)
     try:
         if output:
             _save(output, result)
+        if certificate and result.certificate:
+            result.certificate.save(certificate)
     finally:
         if as_json:
             common.print_json(result.to_json())
@@ -89,23 +103,30 @@ def _save(output: Path, result: "Result") -> None:
     elif result.assignment is None:
         logging.getLogger("mapbench").warning(f"There is no assignment, so {output} was not written.")
     else:
-        formats.write_result(output, result.assignment)
+        formats.write_result(output, result.assignment, result.details.get("query"))
 
 
 def _fields(model: "Model", result: "Result") -> Iterator[tuple[str, object]]:
     reason = result.details.get("infeasible_because")
     yield "status", f"{result.status}: {reason}" if reason else result.status
     if result.assignment is not None:
-        yield "energy", f"{result.energy:.15g}"
+        is_exact = result.details.get("energy_is_exact", True)
+        yield (
+            "energy",
+            f"{result.energy:.15g}" + ("" if is_exact else " (an upper bound: the sum is not exact)"),
+        )
         yield model.objective, f"{model.objective.of(result.energy):.15g}"
     yield "lower bound", f"{result.lower_bound:.15g} ({result.bound_source})"
+    if result.certificate and result.bound_source != "certificate":
+        yield "certified bound", f"{result.certificate.lower_bound:.15g}"
     yield "gap", f"{result.gap:.3g}" if math.isfinite(result.gap) else "none"
     yield "solver", f"{result.solver} ({result.stop_reason})"
     yield "seconds", f"{result.seconds:.3f}, and {result.compile_seconds:.3f} to compile or load kernels"
     if result.assignment is not None:
         labels = result.assignment[:_SHOWN_LABELS].tolist()
-        if model.state_names:
-            names = model.variable_names or range(len(labels))
-            labels = [f"{names[v]}={model.state_names[v][label]}" for v, label in enumerate(labels)]
+        if model.state_names or "query" in result.details:
+            names = model.variable_names or range(model.num_variables)
+            pairs = zip(result.details.get("query", range(len(labels))), labels, strict=False)
+            labels = [f"{names[v]}={model.state_names[v][a] if model.state_names else a}" for v, a in pairs]
         more = len(result.assignment) > _SHOWN_LABELS
         yield "assignment", " ".join(map(str, labels)) + " ... (--output or --json gives all)" * more

@@ -12,7 +12,7 @@ from mapbench.formats.cfn_functions import CLOSE, OPEN, Names, read_functions
 from mapbench.formats.limits import MAX_UNNAMED_STATES
 from mapbench.formats.scanner import Scanner
 from mapbench.formats.source import Source, quoted, unexpected
-from mapbench.model import Model
+from mapbench.model import Model, Objective
 from mapbench.model.arrays import Floats, starts_of
 from mapbench.model.validation import MAX_LABELS, MAX_TOTAL_COST
 
@@ -44,6 +44,7 @@ def read_cfn(source: Source) -> Model:
         table_start=table_start,
         table_entries=entries,
         cutoff=cutoff,
+        objective=Objective.COST if sign > 0 else Objective.MAXIMISED_VALUE,
         variable_names=variables.listed() if variables.index_of else None,
         state_names=_state_names(source, states),
     )

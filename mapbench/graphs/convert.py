@@ -30,11 +30,11 @@ def adjacency(graph: GraphLike) -> "Adjacency":
         scopes = graph.scope_start, graph.scope_variables
         return adjacency_of(*scopes, incidence_of(graph.num_variables, *scopes))
     if not isinstance(graph, Graph):
-        graph = _from_networkx(graph)
+        graph = from_networkx(graph)
     return adjacency_of_edges(graph.num_nodes, graph.edges)
 
 
-def _from_networkx(graph: "nx.Graph") -> Graph:
+def from_networkx(graph: "nx.Graph") -> Graph:
     import networkx as nx
 
     if not isinstance(graph, nx.Graph):

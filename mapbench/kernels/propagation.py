@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.adjacency import Incidence
-from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.model.arrays import Floats, Ints
 
@@ -40,10 +40,6 @@ class Domains(NamedTuple):
     digits: Ints
 
 
-def table_sizes(graph: FactorGraph) -> Ints:
-    return np.multiply.reduceat(graph.cardinalities[graph.scope], graph.scope_start[:-1], dtype=np.int64)
-
-
 def domains_of(graph: FactorGraph, incidence: Incidence) -> Domains:
     hard = np.zeros(graph.num_factors, np.bool_)
     if len(forbidden := np.flatnonzero(graph.tables == np.inf)):
@@ -70,21 +66,32 @@ def arc_consistent(
 
     If `slices` runs out first, some dead labels remain.
     """
-    has_dead_labels = graph.unary.max(initial=0) == np.inf
-    if has_dead_labels and np.minimum.reduceat(graph.unary, graph.unary_start[:-1]).max() == np.inf:
-        return None
+    dead, possible = dead_labels(graph, incidence, slices)
+    if not possible or len(dead) == 0:
+        return graph if possible else None
+    unary = graph.unary.copy()
+    unary[dead] = np.inf
+    return graph._replace(unary=unary)
+
+
+def dead_labels(
+    graph: FactorGraph, incidence: Incidence, slices: Iterable[int] = UNTIMED
+) -> tuple[Ints, bool]:
+    """Entries of `graph.unary`, each forbidden once those before it are gone; and whether any is left."""
+    dead = np.flatnonzero(graph.unary == np.inf)
+    if len(dead) and np.minimum.reduceat(graph.unary, graph.unary_start[:-1]).max() == np.inf:
+        return dead[:0], False
     if graph.tables.max(initial=0) < np.inf:
-        return graph
-    domains = domains_of(graph, incidence)
+        return dead, True
+    domains, possible = domains_of(graph, incidence), True
     factors = np.flatnonzero(domains.hard)
     domains.queue[: len(factors)], domains.queued[factors] = factors, True
     domains.counts[_WAITING] = len(factors)
     for work in slices:
-        if not propagate(domains, work)[0]:
-            return None
+        possible = propagate(domains, work)[0]
         if domains.counts[_WAITING] == 0:
             break
-    return graph._replace(unary=domains.unary)
+    return np.concatenate([dead, domains.trail[: domains.counts[REMOVED]]]), possible
 
 
 @inlined

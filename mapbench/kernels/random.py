@@ -3,6 +3,7 @@
 import numpy as np
 
 from mapbench.kernels.jit import inlined
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Ints
 
 
@@ -22,10 +23,10 @@ def random_bits(state: Ints) -> np.uint64:
 @inlined
 def uniform(state: Ints) -> float:
     """In [0, 1)."""
-    return float(np.int64(random_bits(state) >> np.uint64(11))) * 2.0**-53
+    return float(signed(random_bits(state) >> np.uint64(11))) * 2.0**-53
 
 
 @inlined
 def below(state: Ints, limit: int) -> int:
     """A whole number from 0 to `limit` - 1, for limits below 2^31."""
-    return int(np.int64(random_bits(state) >> np.uint64(32)) * limit >> 32)
+    return int(signed(random_bits(state) >> np.uint64(32)) * limit >> 32)

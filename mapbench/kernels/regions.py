@@ -4,6 +4,7 @@ import numpy as np
 
 from mapbench.kernels.adjacency import Adjacency
 from mapbench.kernels.jit import kernel
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Ints
 
 CLIPPED, SHIFTED, WRAPPED = 0, 1, 2
@@ -41,18 +42,21 @@ def collect_ball(
 
 
 @kernel
-def sweep_order(adjacency: Adjacency, order: Ints, seen: Ints, placed: Ints) -> None:
-    """Each component breadth first from one of its far ends. `order` has one entry to spare."""
-    count = 0
-    for node in range(len(placed)):
-        if not placed[node]:
+def sweep_order(adjacency: Adjacency, order: Ints, seen: Ints, component: Ints) -> None:
+    """Each component breadth first from one of its far ends. `order` has one entry to spare.
+
+    `component`, all -1, gets each node's number.
+    """
+    count, found = 0, 0
+    for node in range(len(component)):
+        if component[node] < 0:
             end, size = node, 0
             for _ in range(3):
                 size, _ = collect_ball(adjacency, end, len(order), order[count:], seen)
-                end = np.int64(order[count + size - 1])
+                end = signed(order[count + size - 1])
             for member in order[count : count + size]:
-                placed[member] = True
-            count += size
+                component[member] = found
+            count, found = count + size, found + 1
 
 
 @kernel

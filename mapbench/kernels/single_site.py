@@ -6,6 +6,7 @@ from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.random import uniform
+from mapbench.kernels.scalars import signed, unsigned
 from mapbench.kernels.spins import SpinGraph
 from mapbench.model.arrays import Floats, Ints
 
@@ -28,7 +29,7 @@ def local_costs(
             stride = stride * size + is_own
         table, weight = graph.tables[graph.table_offset[factor] + entry :], graph.weight[factor]
         for label in range(len(costs)):
-            costs[label] += min(weight * table[np.uint64(label * stride)], ceiling)
+            costs[label] += min(weight * table[unsigned(label * stride)], ceiling)
 
 
 @kernel
@@ -60,7 +61,7 @@ def sweep_labels(
         local, temperature = costs[: graph.cardinalities[variable]], temperatures[sweep]
         local_costs(graph, incidence, labels, variable, ceiling, local)
         work -= (len(local) + 4) * (1 + incidence.start[variable + 1] - incidence.start[variable])
-        old = chosen = np.int64(labels[variable])
+        old = chosen = signed(labels[variable])
         for label in range(len(local)):
             chosen = label if local[label] < local[chosen] * (1 - 1e-15) else chosen
         if temperature > 0:
@@ -102,7 +103,7 @@ def sweep_spins(
         stop = min(count, node + end - first)
         first += stop - node
         coldness = 2 / temperatures[sweep]
-        for index in range(np.uint64(node), np.uint64(stop)):
+        for index in range(unsigned(node), unsigned(stop)):
             rise = -coldness * spins[index] * fields[index]
             if rise > 0:
                 if rise > _NEGLIGIBLE:
@@ -113,6 +114,6 @@ def sweep_spins(
                     continue
             step = -2.0 * spins[index]
             spins[index] = -spins[index]
-            for arc in range(graph.start[index], graph.start[index + np.uint64(1)]):
+            for arc in range(graph.start[index], graph.start[index + unsigned(1)]):
                 fields[graph.neighbours[arc]] += step * graph.coupling[arc]
     return end

@@ -6,6 +6,7 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.jit import kernel
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 
@@ -75,7 +76,7 @@ def _fill(graph: FactorGraph, spins: SpinGraph, place: Ints) -> int:
     # Repeated edges become one.
     kept, end = 0, 0
     for variable in range(count):
-        begin, end, first = end, np.int64(start[variable + 1]), kept
+        begin, end, first = end, signed(start[variable + 1]), kept
         for arc in range(begin, end):
             other = spins.neighbours[arc]
             if place[other] >= first:

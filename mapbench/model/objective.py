@@ -8,6 +8,7 @@ class Objective(StrEnum):
     COST = "cost"
     LOG10_PROBABILITY = "log10 probability"
     CUT_WEIGHT = "cut weight"
+    MAXIMISED_VALUE = "maximised value"
 
     def of(self, energy: float) -> float:
         """The value of `energy` in these terms. Probabilities are not normalised."""

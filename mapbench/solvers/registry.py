@@ -7,10 +7,11 @@ from typing import Any
 from mapbench.errors import OptionError
 from mapbench.solvers.base import Solver
 
-DEFAULT_SOLVER = "loc"
+DEFAULT_SOLVER = "auto"
 
 # Paths rather than classes, so that a run imports only its own solver's libraries.
 _SOLVERS = {
+    "auto": "auto.auto:Auto",
     "loc": "local.loc:Loc",
     "lp": "programs.lp:Lp",
     "milp": "programs.milp:Milp",

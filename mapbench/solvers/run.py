@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -42,6 +43,12 @@ class Run:
     floor: float = 0.0
     """Added to a cost, it gives the energy."""
     on_progress: Callable[[float, float, float], None] | None = None
+    halt: threading.Event = field(default_factory=threading.Event)
+    """Once set, this run and its parts are out of time."""
+    pause: Callable[[], None] = lambda: None
+    """Called between slices, where other work may take a turn on this thread's core."""
+    wants_proof: bool = False
+    """Whether the caller asked for a certificate."""
 
     best: Ints | None = field(default=None, init=False)
     """The cheapest labels of finite cost offered so far."""
@@ -53,6 +60,10 @@ class Run:
     details: dict[str, Any] = field(default_factory=dict, init=False)
     """Goes to `Result.details`: numbers, text, arrays, and lists and dicts of them."""
     trace: list[tuple[float, float, float]] = field(default_factory=list, init=False)
+    proof: tuple[list[list[dict[str, Any]]], float] | None = field(default=None, init=False)
+    """A certificate's proof, and the bound that it shows."""
+    _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
+    _closed: bool = field(default=False, init=False)
 
     @cached_property
     def incidence(self) -> Incidence:
@@ -65,7 +76,7 @@ class Run:
     @property
     def seconds_left(self) -> float:
         """At least 0, and +inf without a time limit."""
-        return max(0.0, self.time_limit - self.clock.seconds)
+        return 0.0 if self.halt.is_set() else max(0.0, self.time_limit - self.clock.seconds)
 
     @property
     def out_of_time(self) -> bool:
@@ -84,9 +95,13 @@ class Run:
     @property
     def gap_closed(self) -> bool:
         """Whether `best` is optimal, or the graph is proved infeasible."""
+        return self.closes_gap(self.bound)
+
+    def closes_gap(self, bound: float) -> bool:
+        """Whether a bound that has been through `safe_bound` would close the gap."""
         if self.best is None:
-            return self.bound == math.inf
-        gap = self.best_cost - self.bound
+            return bound == math.inf
+        gap = self.best_cost - bound
         if not self.integer_costs:
             return gap <= RELATIVE_GAP * self.best_cost
         return gap < 1 if self.best_cost < EXACT_INTEGERS else gap <= 2 * self.rounding * self.best_cost
@@ -120,9 +135,10 @@ class Run:
         ):
             raise IndexError("a solver offered labels that do not fit the graph")
         cost = total_cost(self.graph, labels)
-        if cost <= self.best_cost and cost < math.inf:
-            self.best, self.best_cost = labels, cost
-            self.note_progress(cost)
+        with self._lock:
+            if cost <= self.best_cost and cost < math.inf and not self._closed:
+                self.best_cost, self.best = cost, labels
+                self.note_progress(cost)
         return cost
 
     def raise_bound(self, bound: float, source: BoundSource) -> None:
@@ -131,15 +147,23 @@ class Run:
         The rounding of sums of the graph's own costs is allowed for here. A solver allows for any
         other: cancellation among messages, integer scaling, the tolerances of an outside solver.
         """
+        bound = self.safe_bound(bound)
+        with self._lock:
+            if bound > self.bound and not self._closed:
+                self.bound, self.bound_source = bound, source
+                self.note_progress(self.best_cost)
+
+    def safe_bound(self, bound: float) -> float:
+        """Rounded up to a whole number where costs are whole, and otherwise down by `rounding`."""
         if not bound > 0:
-            return
-        if self.integer_costs and bound < EXACT_INTEGERS:
-            bound = math.ceil(bound)
-        else:
-            bound *= 1 - self.rounding
-        if bound > self.bound:
-            self.bound, self.bound_source = float(bound), source
-            self.note_progress(self.best_cost)
+            return 0.0
+        exact = self.integer_costs and bound < EXACT_INTEGERS
+        return float(math.ceil(bound) if exact else bound * (1 - self.rounding))
+
+    def close(self) -> None:
+        """Take nothing more from threads that are still winding down."""
+        with self._lock:
+            self._closed = True
 
     def prove_best(self) -> None:
         """For exact methods: no labels are cheaper than those offered, or none is feasible."""
@@ -177,10 +201,12 @@ class Run:
             began = self.clock.seconds
             yield work
             now = self.clock.seconds
+            self.pause()
             wanted = min(max(_TRACE_RESOLUTION * now, _SHORTEST_SLICE), _LONGEST_SLICE)
             work = min(max(1, math.ceil(work * min(4.0, wanted / max(now - began, 1e-7)))), 1 << 40)
 
     def part(self, graph: FactorGraph, seconds: float = math.inf, integer_costs: bool = False) -> "Run":
         """A run for a sub-problem, on this run's clock and within its time limit."""
         time_limit = min(self.time_limit, self.clock.seconds + seconds)
-        return Run(self.model, graph, integer_costs, self.clock, time_limit, self.rng, self.threads)
+        shared = (self.clock, time_limit, self.rng, self.threads)
+        return Run(self.model, graph, integer_costs, *shared, halt=self.halt, pause=self.pause)

@@ -32,6 +32,7 @@ def energy_tolerance(model: Model, energy: float) -> float:
 
 def conclude(run: Run, form: NormalForm, solver: str, seed: int, stop_reason: StopReason) -> Result:
     model = run.model
+    run.close()
     if run.bound > run.best_cost * (1 + RELATIVE_GAP):
         # Only a faulty solver gets here. Its assignment is checked, so that is what stands.
         run.details["rejected_bound"] = form.floor + run.bound
@@ -51,6 +52,19 @@ def conclude(run: Run, form: NormalForm, solver: str, seed: int, stop_reason: St
     else:
         assignment, status = None, Status.UNKNOWN
 
+    certificate, source = None, run.bound_source
+    if run.wants_proof:
+        from mapbench.certificates.certificate import Certificate
+        from mapbench.certificates.fingerprint import fingerprint
+
+        proof, bound = run.proof or ([[]], math.inf if form.impossible_factor is not None else 0.0)
+        checkable = min(energy_bound(model, form, bound), energy)
+        claims = (energy if energy < math.inf else None, checkable if checkable < model.cutoff else None)
+        certificate = Certificate(fingerprint(model), assignment, *claims, proof)
+        if bound >= run.bound or run.closes_gap(bound):
+            source = BoundSource.CERTIFICATE
+            lower_bound = lower_bound if status == Status.INFEASIBLE else checkable
+
     rows = [trace_row(model, form, *row) for row in run.trace]
     rows = [TraceRow(row.seconds, max(row.energy, energy), min(row.lower_bound, lower_bound)) for row in rows]
     seconds = run.clock.seconds
@@ -60,13 +74,14 @@ def conclude(run: Run, form: NormalForm, solver: str, seed: int, stop_reason: St
         lower_bound=lower_bound,
         status=status,
         stop_reason=stop_reason,
-        bound_source=run.bound_source,
+        bound_source=source,
         solver=solver,
         seed=seed,
         seconds=seconds,
         compile_seconds=run.clock.compile_seconds,
         trace=(*rows, TraceRow(seconds, energy, lower_bound)),
-        details=run.details,
+        details=dict(run.details),
+        certificate=certificate,
     )
 
 

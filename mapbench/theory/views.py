@@ -6,7 +6,7 @@ import numpy as np
 
 from mapbench.errors import InputError
 from mapbench.graphs import Graph, GraphLike, adjacency
-from mapbench.graphs.convert import _from_networkx
+from mapbench.graphs.convert import from_networkx
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 
@@ -50,7 +50,7 @@ def edge_list(graph: GraphLike) -> EdgeList:
     if isinstance(graph, Adjacency):
         return EdgeList(graph.num_nodes, adjacency(graph).edges())
     if not isinstance(graph, Graph):
-        graph = _from_networkx(graph)
+        graph = from_networkx(graph)
     return EdgeList(graph.num_nodes, graph.edges)
 
 

@@ -47,7 +47,7 @@ def bucket_workspace(graph: FactorGraph, positions: int, entries: int, message_a
         scope=np.empty(positions * (1 + message_axes) + len(graph.scope) + 2 * MAX_AXES, np.uint32),
         entry_start=np.zeros(tables, np.int64),
         entries=np.empty(entries),
-        mark=np.empty(positions, np.int32),
+        mark=np.full(positions, -1, np.int32),
         strides=np.empty(MAX_AXES, np.int64),
         digits=np.zeros(MAX_AXES, np.int64),
     )

@@ -6,6 +6,7 @@ from mapbench.kernels.elimination.buckets import Buckets, entries_of, scope_of
 from mapbench.kernels.elimination.contraction import Scratch
 from mapbench.kernels.elimination.passes import UNLIMITED, contract_list
 from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 
@@ -24,7 +25,7 @@ def _declare(buckets: Buckets, table: int, first: int, rest: Ints) -> None:
 @inlined
 def _project(buckets: Buckets, scratch: Scratch, belief: int, onto: Ints, temperature: float) -> None:
     """Reduce the table `belief` to the next table, over `onto`. Both scopes rise."""
-    _declare(buckets, belief + 1, np.int64(-1), onto)
+    _declare(buckets, belief + 1, signed(-1), onto)
     reduced, matched = 0, 0
     for position in scope_of(buckets, belief):
         if matched < len(onto) and onto[matched] == position:
@@ -32,9 +33,7 @@ def _project(buckets: Buckets, scratch: Scratch, belief: int, onto: Ints, temper
         else:
             scratch.axes[reduced] = position
             reduced += 1
-    contract_list(
-        buckets, scratch, belief, reduced, belief + 1, temperature, np.int64(0), np.int64(UNLIMITED)
-    )
+    contract_list(buckets, scratch, belief, reduced, belief + 1, temperature, signed(0), signed(UNLIMITED))
 
 
 @kernel
@@ -53,7 +52,7 @@ def calibrate(
     `marginals`, laid out as the unary tables, gets the reduction of each variable's component onto it.
     The entries need room for two more tables of the largest bucket's size.
     """
-    belief, zero = first_message + positions, np.int64(0)
+    belief, zero = first_message + positions, signed(0)
     while position >= 0 and work > 0:
         own = first_message + position
         if len(scope_of(buckets, own)) == 0:
@@ -61,7 +60,7 @@ def calibrate(
         _declare(buckets, belief, position, scope_of(buckets, own))
         # The parent is done with its list, so this message can move to the head of its own bucket's.
         buckets.next_table[own] = buckets.first_table[position]
-        contract_list(buckets, scratch, own, zero, belief, temperature, zero, np.int64(UNLIMITED))
+        contract_list(buckets, scratch, own, zero, belief, temperature, zero, signed(UNLIMITED))
         table = buckets.first_table[position]
         while table >= 0:
             if table >= first_message or table == position:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mapbench.kernels.elimination.buckets import MAX_AXES, Buckets, entries_of, scope_of
 from mapbench.kernels.jit import inlined
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 BLOCK = 1024
@@ -79,7 +80,7 @@ def entry_at(buckets: Buckets, table: int, label_of: Ints) -> int:
 def _combine(block: Floats, source: Floats, offsets: Ints, layout: int, by_maximum: bool) -> None:
     if by_maximum:
         for entry in range(len(block)):
-            place = 0 if layout == _CONSTANT else entry if layout == _CONTIGUOUS else np.int64(offsets[entry])
+            place = 0 if layout == _CONSTANT else entry if layout == _CONTIGUOUS else signed(offsets[entry])
             block[entry] = max(block[entry], source[place])
     elif layout == _SCATTERED:
         for entry in range(len(block)):
@@ -135,7 +136,7 @@ def contract(
         total *= buckets.cardinalities[axes[axis]]
     for axis in range(len(kept)):
         axes[reduced + axis] = kept[axis]
-    outer, size = len(axes) - 1, np.int64(buckets.cardinalities[axes[len(axes) - 1]])
+    outer, size = len(axes) - 1, signed(buckets.cardinalities[axes[len(axes) - 1]])
     while outer > 0 and size * buckets.cardinalities[axes[outer - 1]] <= BLOCK:
         outer -= 1
         size *= buckets.cardinalities[axes[outer]]

@@ -7,6 +7,7 @@ import numpy as np
 from mapbench.kernels.adjacency import Adjacency
 from mapbench.kernels.elimination.queue import KEYS, KeyQueue, clear, dequeue, enqueue, first_item, key_queue
 from mapbench.kernels.jit import inlined, kernel, view
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 MIN_SIZE, MIN_FILL, AS_GIVEN = 0, 1, 2
@@ -46,6 +47,9 @@ class Limits(NamedTuple):
     """At a limit, leave variables out (never the region's first) rather than give up."""
     work: int
     """Give up after about so many steps."""
+    postpone: bool = False
+    """At a limit, keep the variable in the graph and out of the order, rather than give up."""
+    width: int = 1 << 30
 
 
 def ordering_workspace(num_variables: int, max_nodes: int, list_entries: int) -> Ordering:
@@ -91,7 +95,7 @@ def _fill_key(work: Ordering, node: int, stamp: int) -> int:
     if work.size_key[node] > 8 * _FILL_DEGREE:
         return 1 << 40
     _mark_neighbours(work, node, stamp)
-    degree = np.int64(work.length[node])
+    degree = signed(work.length[node])
     missing = degree * (degree - 1)
     for other in _neighbours(work, node):
         for far in _neighbours(work, other):
@@ -113,7 +117,7 @@ def _load(work: Ordering, adjacency: Adjacency, cardinalities: Ints, region: Int
         if used + min(len(around), len(region)) + 12 > len(work.lists):
             used = -1
             break
-        length, size_key = 0, np.int64(work.weight[node])
+        length, size_key = 0, signed(work.weight[node])
         for variable in around:
             other = work.node_of[variable]
             if other >= 0:
@@ -131,7 +135,7 @@ def _load(work: Ordering, adjacency: Adjacency, cardinalities: Ints, region: Int
 @inlined
 def _join(work: Ordering, node: int, clique: Ints, stamp: int, used: int) -> int:
     """Make `node`, whose neighbours carry `stamp`, adjacent to all of `clique`. Returns as `_load`."""
-    length = np.int64(work.length[node])
+    length = signed(work.length[node])
     if length + len(clique) > work.room[node]:
         room = 2 * (length + len(clique))
         if used + room > len(work.lists):
@@ -207,6 +211,12 @@ def order_region(
             fits = work.length[node] == 0 or (
                 bucket <= limits.bucket_entries and work.totals[1] + message <= limits.message_entries
             )
+            fits &= work.length[node] <= limits.width
+            if limits.postpone and not fits:
+                dequeue(work.queue, node)
+                work.queue.following[KEYS + node] = work.queue.preceding[KEYS + node] = KEYS + node
+                waiting -= 1
+                continue
             if fits or not limits.shrink:
                 work.totals[0] = max(work.totals[0], bucket)
                 work.totals[1] += message
@@ -219,7 +229,7 @@ def order_region(
                 # Leaving out the most connected of these frees the most room.
                 for other in _neighbours(work, node):
                     if other != 0 and (node == 0 or work.size_key[other] > work.size_key[node]):
-                        node = np.int64(other)
+                        node = signed(other)
                 _mark_neighbours(work, node, stamp)
             else:
                 used = -1
@@ -250,8 +260,9 @@ def order_region(
                     key = work.size_key[other]
                     if rule == MIN_FILL:
                         stamp += 1
-                        work.key[other] = _fill_key(work, np.int64(other), stamp)
+                        work.key[other] = _fill_key(work, signed(other), stamp)
                         key = work.key[other] // 2
+                    waiting += work.queue.following[KEYS + other] == KEYS + other
                     dequeue(work.queue, other)
                     lowest = enqueue(work.queue, other, key, lowest)
     if used < 0:

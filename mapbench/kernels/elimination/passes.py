@@ -5,6 +5,7 @@ import numpy as np
 from mapbench.kernels.elimination.buckets import Buckets, scope_of
 from mapbench.kernels.elimination.contraction import Scratch, contract, entry_at
 from mapbench.kernels.jit import kernel
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Ints
 
 UNLIMITED = 1 << 62
@@ -40,7 +41,7 @@ def eliminate(
     """Compute the messages from `position` to `end`. Returns where to resume, and the work left."""
     while position < end and work > 0:
         scratch.axes[0] = position
-        tables, message = np.int64(buckets.first_table[position]), first_message + position
+        tables, message = signed(buckets.first_table[position]), first_message + position
         done, work = contract(buckets, scratch, tables, 1, message, temperature, by_maximum, done, work)
         position += done == 0
     return position, done, work
@@ -68,7 +69,7 @@ def decode(buckets: Buckets, scratch: Scratch, first: int, end: int, by_maximum:
                 cost = source[label * stride]
                 scores[label] = max(scores[label], cost) if by_maximum else scores[label] + cost
             table = buckets.next_table[table]
-        best = np.int64(labels[position])
+        best = signed(labels[position])
         for label in range(len(scores)):
             if scores[label] < scores[best]:
                 best = label

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.jit import inlined
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Ints
 
 KEYS = 1024
@@ -45,7 +46,7 @@ def first_item(queue: KeyQueue, lowest: int) -> tuple[int, int]:
     """The oldest item with the lowest key, and that key. The queue must not be empty."""
     while queue.following[lowest] == lowest:
         lowest += 1
-    return np.int64(queue.following[lowest]) - KEYS, lowest
+    return signed(queue.following[lowest]) - KEYS, lowest
 
 
 @inlined

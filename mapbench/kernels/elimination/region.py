@@ -19,6 +19,7 @@ from mapbench.kernels.elimination.ordering import (
 from mapbench.kernels.elimination.passes import UNLIMITED, decode, eliminate, gathered_cost, root_total
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.scalars import boolean, signed
 from mapbench.model.arrays import Ints
 
 _EPSILON = sys.float_info.epsilon
@@ -88,7 +89,7 @@ def region_solver(
 @inlined
 def _order(solver: RegionSolver, region: Ints) -> int:
     adjacency, sizes, work = solver.adjacency, solver.graph.cardinalities, solver.ordering
-    count, rule = 0, np.int64(MIN_SIZE)
+    count, rule = 0, signed(MIN_SIZE)
     for _ in range(2):
         count = order_region(adjacency, sizes, region, len(region), rule, solver.limits, work, solver.order)
         if count >= 0 and (solver.limits.shrink or work.totals[2] < _WORTH_MIN_FILL * count):
@@ -118,7 +119,7 @@ def solve_region(solver: RegionSolver, region: Ints, labels: Ints) -> Outcome:
     """
     buckets, scratch = solver.buckets, solver.scratch
     # numba compiles a kernel again for each literal that it is called with.
-    zero, by_maximum = np.int64(0), np.bool_(False)
+    zero, by_maximum = signed(0), boolean(False)
     while True:
         count, tables, closed = _order(solver, region), -1, False
         if count >= 0:
@@ -130,7 +131,7 @@ def solve_region(solver: RegionSolver, region: Ints, labels: Ints) -> Outcome:
             return Outcome(-1, 0.0, False, False, 0.0, len(region))
         region = region[: (len(region) + 1) // 2]
 
-    feasible, work = True, np.int64(UNLIMITED)
+    feasible, work = True, signed(UNLIMITED)
     for _ in range(2):
         _, _, work = eliminate(buckets, scratch, tables, zero, count, 0.0, by_maximum, zero, work)
         optimum = root_total(buckets, tables, count)

@@ -45,6 +45,11 @@ def submodular_form(graph: FactorGraph) -> Submodular | int:
     return form
 
 
+def is_plainly_submodular(graph: FactorGraph) -> bool:
+    """A quick test that does not look at sums of repeated edges."""
+    return non_binary_factor(graph) is None and isinstance(_flipped(graph, 0.0), Submodular)
+
+
 def has_repeated_edges(graph: FactorGraph) -> bool:
     incidence = incidence_of(graph.num_variables, graph.scope_start, graph.scope)
     return len(adjacency_of(graph.scope_start, graph.scope, incidence).neighbours) < len(graph.scope)

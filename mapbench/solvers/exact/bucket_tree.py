@@ -36,12 +36,16 @@ class BucketTree:
         *,
         calibrated: bool = False,
         by_maximum: bool = False,
+        followed_by: Ints | None = None,
     ) -> None:
+        """The variables `followed_by` are not held, but get buckets that are never eliminated."""
         self.run, self.order, self.labels, self.by_maximum = run, forecast.order, labels, by_maximum
         graph, self.positions = run.graph, len(self.order)
+        if followed_by is not None:
+            self.order = np.concatenate([self.order, followed_by], dtype=np.int32)
         entries = int(entries_needed(graph, forecast, calibrated)) + 1
-        self.buckets = bucket_workspace(graph, self.positions, entries, forecast.width)
-        self.scratch = scratch_for(graph.cardinalities, self.positions)
+        self.buckets = bucket_workspace(graph, len(self.order), entries, forecast.width)
+        self.scratch = scratch_for(graph.cardinalities, len(self.order))
         self.first_message, _ = gather(graph, run.incidence, labels, self.order, self.buckets, by_maximum)
         if self.first_message < 0 or not plan_messages(self.buckets, self.positions, self.first_message):
             raise MemoryError("the forecast does not cover the tables of its order")
@@ -72,11 +76,13 @@ class BucketTree:
         """After all messages: the reduced cost of every factor that touches the order."""
         return passes.root_total(self.buckets, self.first_message, self.positions)
 
-    def decode(self, first: int = 0) -> Ints:
+    def decode(self, first: int = 0, labels: Ints | None = None) -> Ints:
         """`labels` with the best choice for the positions from `first` on, which were minimised over."""
-        chosen = self.labels[self.order]
-        passes.decode(self.buckets, self.scratch, first, self.positions, self.by_maximum, chosen)
-        labels = self.labels.copy()
+        labels = (self.labels if labels is None else labels).copy()
+        chosen = labels[self.order]
+        # Scratch of its own, so that several threads can decode at once.
+        scratch = self.scratch._replace(block=np.empty_like(self.scratch.block))
+        passes.decode(self.buckets, scratch, first, self.positions, self.by_maximum, chosen)
         labels[self.order] = chosen
         return labels
 

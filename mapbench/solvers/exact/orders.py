@@ -112,7 +112,7 @@ class OrderSearch:
     def _sweep_rank(self) -> Ints:
         count = len(self.cardinalities)
         order, rank = np.empty(count + 1, np.int32), np.empty(count, np.int64)
-        sweep_order(self.adjacency, order, np.zeros(count, bool), np.zeros(count, bool))
+        sweep_order(self.adjacency, order, np.zeros(count, bool), np.full(count, -1, np.int32))
         rank[order[:count]] = np.arange(count)
         return rank
 

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from mapbench.errors import OptionError
 from mapbench.kernels import single_site
 from mapbench.kernels.random import random_state
-from mapbench.kernels.spins import has_spin_form, labels_of, spin_graph, spins_of
+from mapbench.kernels.spins import SpinGraph, has_spin_form, labels_of, spin_graph, spins_of
 from mapbench.model.arrays import Floats, Ints
 from mapbench.options import option
 from mapbench.result import StopReason
@@ -59,10 +60,10 @@ class Annealing(Solver):
 class Chain:
     """Anneals one graph as often as wanted."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, spins: SpinGraph | None = None) -> None:
         self.run, self.updates = run, 0
         self.random = random_state(run.rng)
-        self.spins = spin_graph(run.graph) if has_spin_form(run.graph) else None
+        self.spins = spins or (spin_graph(run.graph) if has_spin_form(run.graph) else None)
 
     def natural_temperatures(self) -> tuple[float, float]:
         """From a little above where the model starts to order, to where hardly a move is taken."""
@@ -84,7 +85,7 @@ class Chain:
             finite = np.unique(local[local < np.inf])
             gaps += np.diff(finite[:2]).tolist()
         if not gaps:
-            return forbidden_price(run.graph) / 2, forbidden_price(run.graph) / 200
+            return self._forbidden_price / 2, self._forbidden_price / 200
         low, high = np.quantile(gaps, [0.25, 0.75]).tolist()
         return high, low / 10
 
@@ -110,13 +111,26 @@ class Chain:
             run.offer(labels)
         return descend(run, labels) != StopReason.TIME_LIMIT and complete
 
+    def cooled(self, labels: Ints, temperatures: Floats) -> Ints:
+        """The end of one anneal, or where it was when the time ran out. Nothing is offered."""
+        advance, current = self._stepper(labels, temperatures)
+        update = 0
+        for work in self.run.slices(1 << 20):
+            if (update := advance(update, work)) == len(temperatures) * len(labels):
+                break
+        return current()
+
+    @cached_property
+    def _forbidden_price(self) -> float:
+        return forbidden_price(self.run.graph)
+
     def _stepper(
         self, labels: Ints, temperatures: Floats
     ) -> tuple[Callable[[int, int], int], Callable[[], Ints]]:
         """A function that goes on from an update's number, and one that reads the labels."""
         run, graph, random = self.run, self.spins, self.random
         if graph is None:
-            fixed = run.graph, run.incidence, labels, temperatures, forbidden_price(run.graph), random
+            fixed = run.graph, run.incidence, labels, temperatures, self._forbidden_price, random
             costs = np.empty(run.graph.cardinalities.max())
             return lambda first, work: single_site.sweep_labels(*fixed, costs, first, work)[0], lambda: labels
         spins, fields = spins_of(labels), np.empty(len(labels))

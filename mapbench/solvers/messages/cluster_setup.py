@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from mapbench.kernels.adjacency import incidence_of
-from mapbench.kernels.dual_bound import message_starts
+from mapbench.kernels.dual_bound import message_starts, sum_rounded_down
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.messages.cluster_network import ClusterNetwork, absorb, write_shifts
 from mapbench.kernels.messages.min_sum import scratch_for
@@ -17,7 +17,6 @@ from mapbench.kernels.messages.schedules import Update
 from mapbench.kernels.messages.wiring import EARLIER, Wiring, wiring_of
 from mapbench.model.arrays import Ints, starts_of
 from mapbench.result import BoundSource
-from mapbench.solvers.messages.bounds import sum_rounded_down
 from mapbench.solvers.messages.cluster_graphs import ClusterGraph
 from mapbench.solvers.messages.max_product import Setup
 from mapbench.solvers.messages.passing import BELIEFS_ONLY, INWARD, make_pass

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from mapbench.kernels.adjacency import Incidence, incidence_of
-from mapbench.kernels.dual_bound import message_starts
+from mapbench.kernels.dual_bound import message_starts, sum_rounded_down
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.messages.ascent import ascend, belief_minima, route_of
 from mapbench.kernels.messages.forms import QUADRATIC, cost_ceiling, forms_of
@@ -19,7 +19,6 @@ from mapbench.kernels.messages.rounding import Guide
 from mapbench.kernels.messages.rows import HUGE
 from mapbench.kernels.propagation import UNTIMED, arc_consistent
 from mapbench.model.arrays import Floats, Ints
-from mapbench.solvers.messages.bounds import sum_rounded_down
 from mapbench.solvers.messages.memory import DEFAULT_MEMORY_MB, message_entries, require_room
 from mapbench.solvers.messages.rounder import Rounder
 
@@ -38,7 +37,9 @@ class DualAscent:
         incidence: Incidence | None = None,
         slices: Iterable[int] = UNTIMED,
         memory_mb: float = DEFAULT_MEMORY_MB,
+        start: Floats | None = None,
     ) -> None:
+        """From the messages `start`, `bound` holds only once a sweep is complete."""
         require_room("trws", message_entries(graph), memory_mb)
         self._incidence = incidence or incidence_of(graph.num_variables, graph.scope_start, graph.scope)
         pruned = arc_consistent(graph, self._incidence, slices)
@@ -51,7 +52,7 @@ class DualAscent:
         self._route = route_of(self._factors, self._incidence, self.order)
         self._arity = int(np.diff(graph.scope_start).max(initial=0))
         self._visits = 0
-        self._messages = np.zeros(self._factors.starts[-1])
+        self._messages = np.zeros(self._factors.starts[-1]) if start is None else start.copy()
         self._has_dead_labels = graph.unary.max(initial=0) == math.inf
         if self._has_dead_labels:
             # This keeps them out of every minimum, and each visit restores it.

@@ -9,13 +9,13 @@ from typing import ClassVar
 import numpy as np
 
 from mapbench.errors import UnsupportedModelError
+from mapbench.kernels.factor_graph import table_sizes
 from mapbench.model.arrays import Floats, Ints
 from mapbench.options import option
 from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.base import Solver
 from mapbench.solvers.programs.integer_program import IntegerProgram, integer_program
 from mapbench.solvers.programs.job import Job, OutOfTime, supervise
-from mapbench.solvers.programs.polytope import table_sizes
 from mapbench.solvers.programs.rounding import offer_greedy_labels
 from mapbench.solvers.run import Run
 

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Floats, Ints, starts_of
 from mapbench.solvers.programs.job import Job
-from mapbench.solvers.programs.polytope import local_polytope, table_sizes
+from mapbench.solvers.programs.polytope import local_polytope
 from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP
 
 HEADROOM = 32

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from mapbench.kernels.dual_bound import message_starts
-from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Floats, Ints, starts_of
 from mapbench.solvers.programs.job import Job
 
@@ -27,10 +27,6 @@ class Polytope(NamedTuple):
     """0 for a label that is ruled out."""
     upper: Floats
     """Each column's upper bound: 1, or 0 for a label that is ruled out."""
-
-
-def table_sizes(graph: FactorGraph) -> Ints:
-    return np.multiply.reduceat(graph.cardinalities[graph.scope], graph.scope_start[:-1], dtype=np.int64)
 
 
 def local_polytope(graph: FactorGraph, job: Job, ceiling: float = sys.float_info.max) -> Polytope:

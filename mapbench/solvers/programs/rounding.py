@@ -3,9 +3,9 @@
 import numpy as np
 
 from mapbench.kernels.dual_bound import message_starts
+from mapbench.kernels.factor_graph import table_sizes
 from mapbench.kernels.rounding import DEPTH, SETTLED, Dive, Guide, advance_dive, polish
 from mapbench.model.arrays import Floats
-from mapbench.solvers.programs.polytope import table_sizes
 from mapbench.solvers.run import Run
 
 _SCANS_PER_VARIABLE_OF_A_FACTOR = 10

@@ -1,0 +1,103 @@
+"""Marginal MAP."""
+
+import math
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mapbench.api import DEFAULT_TIME_LIMIT
+from mapbench.errors import InputError
+from mapbench.inference import require_no_cutoff
+from mapbench.kernels.normal_form import NormalForm
+from mapbench.model import Model
+from mapbench.model.arrays import Ints, as_integers, first_true
+from mapbench.result import BoundSource, Result, Status, StopReason, TraceRow
+from mapbench.solvers.clock import Clock
+from mapbench.solvers.exact.bucket_tree import OutOfTime
+from mapbench.solvers.marginal.search import MarginalOptions, MarginalSearch
+from mapbench.solvers.run import RELATIVE_GAP
+from mapbench.solvers.start import Budget, start_run
+
+
+def marginal_map(
+    model: Model,
+    query: ArrayLike,
+    *,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Callable[[TraceRow], None] | None = None,
+    **options: Any,
+) -> Result:
+    """The labels of the `query` variables, in its order, that are most probable with all others summed out.
+
+    The energy is -ln of that sum. If `details["energy_is_exact"]` is false, the sum was too wide to
+    take in full, and the energy is an upper bound on the assignment's true one.
+    """
+    budget, settings = (
+        Budget.of(time_limit, seed, threads),
+        MarginalOptions.configure(options, "marginal_map"),
+    )
+    with Clock().running() as clock:
+        run, form = start_run(model, clock, budget)
+        variables = _checked_query(model, query)
+        require_no_cutoff(model, "marginal_map")
+        if progress:
+            run.on_progress = lambda *row: progress(_row(form, *row))
+        search, stop_reason = MarginalSearch(run, variables, settings), StopReason.COMPLETED
+        try:
+            if form.impossible_factor is None:
+                stop_reason = search.search()
+            else:
+                search.bound = math.inf
+        except OutOfTime:
+            stop_reason = StopReason.TIME_LIMIT
+        except KeyboardInterrupt:
+            stop_reason = StopReason.INTERRUPTED
+        seconds, energy, bound = _row(form, clock.seconds, search.cost, search.bound)
+
+    assignment, bound = None, min(bound, energy)
+    if energy < math.inf:
+        assignment = np.maximum(search.labels, model.observed, dtype=np.int64)[variables]
+        ulps = 4 * sys.float_info.epsilon * form.floor_magnitude
+        status = (
+            Status.OPTIMAL if energy - bound <= RELATIVE_GAP * max(1, abs(energy)) + ulps else Status.FEASIBLE
+        )
+    else:
+        status = Status.INFEASIBLE if bound == math.inf else Status.UNKNOWN
+    rows = (_row(form, *row) for row in search.trace)
+    trace = [TraceRow(row.seconds, max(row.energy, energy), min(row.lower_bound, bound)) for row in rows]
+    return Result(
+        assignment=assignment,
+        energy=energy,
+        lower_bound=bound,
+        status=status,
+        stop_reason=stop_reason,
+        bound_source=BoundSource.EXACT_METHOD,
+        solver="marginal-map",
+        seed=budget.seed,
+        seconds=seconds,
+        compile_seconds=clock.compile_seconds,
+        trace=(*trace, TraceRow(seconds, energy, bound)),
+        details=run.details | {"query": variables, "energy_is_exact": search.is_exact},
+    )
+
+
+def _checked_query(model: Model, query: ArrayLike) -> Ints:
+    variables = as_integers(query, "the query", InputError).astype(np.int64)
+    if variables.ndim != 1:
+        raise InputError("the query must be a list of variable indices")
+    if (index := first_true((variables < 0) | (variables >= model.num_variables))) is not None:
+        last = model.num_variables - 1
+        raise InputError(f"the query names variable {variables[index]}, but the variables are 0 to {last}")
+    if (variable := first_true(np.bincount(variables) > 1)) is not None:
+        raise InputError(f"the query names variable {variable} twice")
+    return variables
+
+
+def _row(form: NormalForm, seconds: float, cost: float, bound: float) -> TraceRow:
+    ulps = 2 * sys.float_info.epsilon * (form.floor_magnitude + abs(bound)) if bound < math.inf else 0.0
+    return TraceRow(seconds, form.floor + cost, form.floor + bound - ulps)

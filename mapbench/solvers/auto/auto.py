@@ -1,0 +1,40 @@
+"""The default solver."""
+
+from dataclasses import dataclass
+
+from mapbench.options import option
+from mapbench.result import StopReason
+from mapbench.solvers.auto.campaign import Campaign
+from mapbench.solvers.base import Solver
+from mapbench.solvers.run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Solver):
+    """Simplify, search and prove together, by the model's structure, until the gap closes.
+
+    `details["steps"]` lists the steps that ran and what each gained.
+    """
+
+    name = "auto"
+
+    rounds: int | None = option(
+        None, help="Breed so many solutions, then visit as many proof nodes: a run that repeats.", minimum=0
+    )
+    search_too: bool = option(True, help="False leaves only the work on the bound and the proof.")
+    outside: bool = option(True, help="Let milp help with models that resist the prover.")
+
+    def search(self, run: Run) -> StopReason:
+        campaign = Campaign(run, searches=self.search_too, outside=self.outside)
+        try:
+            if campaign.solve_at_once():
+                return StopReason.COMPLETED
+            if self.rounds is None:
+                campaign.work_together()
+            else:
+                campaign.work_in_turn(self.rounds)
+        finally:
+            campaign.report()
+        if campaign.prover.is_done:
+            return StopReason.COMPLETED
+        return StopReason.TIME_LIMIT if self.rounds is None or run.out_of_time else StopReason.ITERATION_LIMIT

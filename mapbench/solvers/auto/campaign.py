@@ -1,0 +1,143 @@
+"""What `auto` runs on a graph, in what order and with what share of the cores."""
+
+import math
+
+from mapbench.errors import UnsupportedModelError
+from mapbench.kernels.spins import has_spin_form
+from mapbench.model.arrays import Ints
+from mapbench.result import BoundSource
+from mapbench.solvers.auto.label_breeder import LabelBreeder
+from mapbench.solvers.auto.ledger import Ledger
+from mapbench.solvers.auto.prover import Prover
+from mapbench.solvers.auto.spin_breeder import SpinBreeder
+from mapbench.solvers.auto.subproblem import Subproblem
+from mapbench.solvers.auto.team import Member, Team
+from mapbench.solvers.auto.tournament import Breeder, Tournament
+from mapbench.solvers.cuts.binary import is_plainly_submodular
+from mapbench.solvers.cuts.mincut import MinCut
+from mapbench.solvers.run import Run
+
+_SMALL_VARIABLES = 3000
+"""Up to here, looking for a cheap elimination order costs less than starting the threads' work."""
+_SEARCH_HEAD_START = 3e-5
+"""Seconds per variable. On spin graphs good labels come first, and make the proof quicker too."""
+_OUTSIDE_AFTER = 1.0
+_MAX_OUTSIDE_ENTRIES = 1_000_000
+
+
+class Campaign:
+    def __init__(self, root: Run, *, searches: bool, outside: bool) -> None:
+        self.root, self.searches, self.wants_outside = root, searches, outside
+        self.ledger = Ledger()
+        self.prover = Prover(root, root, self.ledger, root.wants_proof, on_core=self._take_core)
+        self.tournament = Tournament(self.prover.core)
+        self.proving: Member | None = None
+        self.bred = 0
+        self.setup_seconds = root.clock.seconds
+
+    def solve_at_once(self) -> bool:
+        """By elimination or a cut, where the structure allows. Returns whether nothing is left to do."""
+        root = self.root
+        if root.graph.num_variables <= _SMALL_VARIABLES or root.graph.num_factors == 0:
+            self.prover.try_elimination()
+        if not root.gap_closed and self.searches and is_plainly_submodular(root.graph):
+            self.ledger.credit(root, "minimum cut", lambda: MinCut().search(root))
+        return self.prover.is_done
+
+    def work_in_turn(self, rounds: int) -> None:
+        if self.searches:
+            breeder = self._breeder(self.root, self.tournament.problem)
+            while self.bred < rounds and not (self.root.gap_closed or self.root.out_of_time):
+                self.tournament.play_round(breeder, self.root.best)
+                self.bred += 1
+        self.prover.max_nodes = rounds
+        self.prover.prove()
+
+    def work_together(self) -> None:
+        root, team = self.root, Team(self.root)
+        searches = self.searches and not root.gap_closed
+        is_spin = has_spin_form(root.graph)
+        head_start = min(_SEARCH_HEAD_START * root.graph.num_variables, 1 + 1e-6 * root.graph.num_variables)
+
+        def start_outside_when_due() -> None:
+            is_due = self.wants_outside and searches and not is_spin and root.clock.seconds > _OUTSIDE_AFTER
+            if is_due and self.prover.core.size <= _MAX_OUTSIDE_ENTRIES:
+                self.wants_outside = False
+                team.start(self._ask_outside)
+
+        try:
+            if not is_spin:
+                self.proving = team.start(self._prove, share=4.0)
+            for _ in range(root.threads * searches):
+                team.start(self._search, delay=0.0 if is_spin else 0.01 + 1e-5 * root.graph.num_variables)
+            if is_spin:
+                self.proving = team.start(self._prove, share=4.0, delay=head_start * searches)
+            # Scoring the answer at the end takes about as long as setting up did.
+            team.supervise(lambda: self.prover.is_done, self.setup_seconds, start_outside_when_due)
+        finally:
+            team.stop(grace=math.inf if root.wants_proof else 0.05)
+
+    def report(self) -> None:
+        root, tree = self.root, self.prover.tree
+        root.proved |= tree.bound >= root.best_cost * (1 - root.rounding)
+        root.details |= {
+            "steps": self.ledger.steps(),
+            "solutions_bred": self.bred,
+            "proof_nodes": self.prover.nodes,
+        }
+        if root.wants_proof:
+            root.proof = list(tree.flattened()), root.safe_bound(tree.bound)
+
+    def _take_core(self, core: Subproblem, is_branching: bool) -> None:
+        if core.graph.num_factors and len(core.graph.unary) < 0.7 * len(self.tournament.problem.graph.unary):
+            self.tournament = Tournament(core)
+        if is_branching and self.proving:
+            self.proving.share = 1.0
+
+    def _prove(self, run: Run) -> None:
+        self.prover.run = run
+        try:
+            self.prover.prove()
+        except UnsupportedModelError as error:
+            self.root.details["prover_stopped"] = str(error)
+
+    def _search(self, run: Run) -> None:
+        while not run.out_of_time:
+            tournament = self.tournament
+            breeder = self._breeder(run, tournament.problem)
+            while tournament is self.tournament and not run.out_of_time:
+                tournament.play_round(breeder, self.root.best)
+                self.bred += 1
+                run.pause()
+
+    def _breeder(self, run: Run, problem: Subproblem) -> Breeder:
+        def report(labels: Ints, step: str) -> None:
+            self.prover.offer(problem, labels, step)
+
+        part = run.part(problem.graph, integer_costs=run.integer_costs)
+        return (SpinBreeder if has_spin_form(problem.graph) else LabelBreeder)(part, report)
+
+    def _ask_outside(self, run: Run) -> None:
+        """`milp` cannot take turns, so on a single core it gets doubling stretches of time."""
+        from mapbench.solvers.programs.milp import Milp
+
+        seconds = math.inf if self.root.threads > 1 else 2 * _OUTSIDE_AFTER
+        while not run.out_of_time:
+            core, set_aside = self.prover.core, self.prover.tree.set_aside
+            part = run.part(core.graph, seconds, integer_costs=run.integer_costs)
+            part.offer(self.prover.reference(core))
+
+            def forward(
+                *_: float, core: Subproblem = core, part: Run = part, set_aside: float = set_aside
+            ) -> None:
+                if part.best is not None:
+                    self.prover.offer(core, part.best, "milp")
+                bound = min(set_aside, core.constant + part.bound)
+                self.ledger.raise_bound(self.root, bound, BoundSource.OUTSIDE_SOLVER, "milp")
+
+            part.on_progress = forward
+            Milp().search(part)
+            if not part.out_of_time:
+                return
+            seconds *= 2
+            run.pause()

@@ -1,0 +1,98 @@
+"""The LP relaxation of a binary pairwise graph with cycle inequalities, solved for its dual."""
+
+import numpy as np
+
+from mapbench.kernels.adjacency import Incidence
+from mapbench.kernels.cycles.pool import ascend, drop_unused, pool_for
+from mapbench.kernels.cycles.separation import paths_for, separate
+from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.model.arrays import Ints
+from mapbench.solvers.auto.duals import Dual
+from mapbench.solvers.cuts.binary import edge_tables
+from mapbench.solvers.run import Run
+
+STEP = 3.0
+"""The proximal step, in units of one over the typical coupling."""
+SWEEPS = 20
+EVERY = 2
+OMEGA = 1.5
+_FIRST_REACH, _LONGEST_REACH = 6, 200
+
+
+def takes_cycles(graph: FactorGraph) -> bool:
+    return graph.is_pairwise and graph.num_factors > 0 and bool((graph.cardinalities == 2).all())
+
+
+class CycleRelaxation:
+    """Alternates finding violated cycles with ascent on their multipliers, starting from good labels."""
+
+    def __init__(self, graph: FactorGraph, incidence: Incidence, labels: Ints, ceiling: float) -> None:
+        """Costs above `ceiling` are lowered to it, which keeps every bound valid and every number finite."""
+        self.graph, self.incidence, self.rounds, self.count = graph, incidence, 0, 0
+        tables, unary = (
+            np.minimum(edge_tables(graph), ceiling),
+            np.minimum(graph.unary, ceiling).reshape(-1, 2),
+        )
+        diagonal, across = tables[:, 3] - tables[:, 0], tables[:, 2] - tables[:, 1]
+        # What a table says about each end alone goes to that variable, which leaves a pure coupling.
+        leanings = np.stack([diagonal + across, diagonal - across], axis=1).ravel() / 2
+        self.messages = np.stack([np.zeros(len(leanings)), leanings], axis=1).ravel()
+        couplings = (tables[:, 1] + tables[:, 2] - tables[:, 0] - tables[:, 3]) / 2
+        fields = unary[:, 1] - unary[:, 0] + np.bincount(graph.scope, leanings, graph.num_variables)
+        self.base = float(tables[:, 0].sum() + unary[:, 0].sum())
+        sizes = np.abs(couplings[couplings != 0])
+        self.unit = float(np.median(sizes)) / STEP if len(sizes) else 1.0
+        self.z = self._links(labels)
+        self.shifted = self.z - 0.5 - np.concatenate([couplings, fields]) / self.unit
+        self.pool = pool_for(6 * graph.num_factors + 1000, 60 * graph.num_factors + 100_000)
+        self.paths = paths_for(graph.num_variables, graph.num_factors)
+        self.reach = _FIRST_REACH
+        ascend(self.pool, 0, self.shifted, self.z, 1, 1, OMEGA)
+
+    def improve(self, run: Run, labels: Ints) -> None:
+        """One round. The closer `labels` are to optimal, the fewer searches it needs."""
+        self.count, factor = drop_unused(self.pool, self.count), 0
+        tolerance = max(1e-13, 0.02 * float(np.abs(self.z - self._links(labels)).max()))
+        fixed = (
+            self.graph.scope,
+            self.incidence,
+            self.z,
+            labels,
+            self.reach,
+            tolerance,
+            self.paths,
+            self.pool,
+        )
+        for work in run.slices(1 << 20):
+            self.count, factor = separate(*fixed, self.count, factor, work)
+            if factor == self.graph.num_factors:
+                break
+        for _ in range(SWEEPS // EVERY):
+            if not run.out_of_time:
+                ascend(self.pool, self.count, self.shifted, self.z, EVERY, EVERY, OMEGA)
+                run.pause()
+        self.rounds += 1
+        if self.rounds % 4 == 0:
+            self.reach = min(self.reach + 1 + self.reach // 8, _LONGEST_REACH)
+
+    def estimate(self) -> float:
+        """The bound, but for rounding. `dual().bounds` gives one that can be relied on."""
+        start, terms = self.pool.start[: self.count + 1], self.pool.terms
+        odd = np.add.reduceat(terms[: start[-1]] & 1, start[:-1], dtype=np.int64)
+        reduced = np.minimum(self.z - 0.5 - self.shifted, 0).sum()
+        return self.base + self.unit * float(
+            reduced + np.sum(self.pool.multipliers[: self.count] * (1 - odd))
+        )
+
+    def dual(self) -> Dual:
+        self.count = drop_unused(self.pool, self.count)
+        start = self.pool.start[: self.count + 1].copy()
+        multipliers = self.unit * self.pool.multipliers[: self.count]
+        return Dual(self.messages, start, self.pool.terms[: start[-1]].copy(), multipliers)
+
+    def rounded(self) -> Ints:
+        return (self.z[self.graph.num_factors :] > 0.5).astype(np.int32)
+
+    def _links(self, labels: Ints) -> Ints:
+        ends = labels[self.graph.scope]
+        return np.concatenate([ends[0::2] != ends[1::2], labels]).astype(np.float64)

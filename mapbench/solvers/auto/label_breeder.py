@@ -1,0 +1,63 @@
+"""Solutions of any graph: annealing and LOC-ALGO, and recombination over the parents' labels."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from mapbench.kernels.factor_graph import total_cost
+from mapbench.kernels.restriction import label_of_entries, restricted
+from mapbench.model.arrays import Ints
+from mapbench.solvers.auto.regions import solve_nearly_whole
+from mapbench.solvers.auto.tournament import Breeder, Solution
+from mapbench.solvers.local.annealing import Chain
+from mapbench.solvers.local.loc import Loc
+from mapbench.solvers.run import Run
+
+_BUCKET = 1 << 14
+_FIRST_SWEEPS, _MOST_SWEEPS = 10, 200
+
+
+class LabelBreeder(Breeder):
+    def __init__(self, run: Run, report: Callable[[Ints, str], None]) -> None:
+        super().__init__(run, report)
+        self.chain = Chain(run)
+        self.temperatures = self.chain.natural_temperatures()
+        self.sweeps = float(_FIRST_SWEEPS)
+
+    def fresh(self) -> Solution:
+        labels = self.run.rng.integers(self.run.graph.cardinalities, dtype=np.int32)
+        labels = self.chain.cooled(labels, np.geomspace(*self.temperatures, round(self.sweeps)))
+        self.sweeps = min(1.05 * self.sweeps, _MOST_SWEEPS)
+        solution = self._polished(labels)
+        self.report(solution.values, "annealing and balls")
+        return solution
+
+    def combined(self, parents: list[Solution]) -> tuple[Solution, bool]:
+        graph, best = self.run.graph, parents[0].values
+        alive = np.zeros(len(graph.unary), bool)
+        for parent in parents:
+            alive[graph.unary_start[:-1] + parent.values] = True
+        choices = restricted(graph, alive)
+        if choices.graph.num_variables == 0:
+            return parents[0], True
+        lower = alive & (label_of_entries(graph) < np.repeat(best, graph.cardinalities))
+        labels = np.add.reduceat(lower, graph.unary_start[:-1], dtype=np.int32)[choices.variables]
+        exact = solve_nearly_whole(self.run.part(choices.graph), labels, _BUCKET, attempts=4)
+        labels = choices.lift(labels)
+        child = self._polished(labels) if len(parents) > 3 else self.adopted(labels)
+        return min(child, parents[0], key=lambda solution: solution.cost), exact
+
+    def adopted(self, labels: Ints) -> Solution:
+        return Solution(total_cost(self.run.graph, labels), labels)
+
+    def labels(self, solution: Solution) -> Ints:
+        return solution.values
+
+    def _polished(self, labels: Ints) -> Solution:
+        part = self.run.part(self.run.graph)
+        part.start = labels
+        vars(part).update(incidence=self.run.incidence, adjacency=self.run.adjacency)
+        search = Loc().prepare(part)
+        search.iterate(math.ceil(len(labels) / 20) + 3)
+        return self.adopted(search.state.labels)

@@ -1,0 +1,255 @@
+"""Branch and bound: simplify, eliminate if that is cheap, else raise the bound, drop labels and split."""
+
+import contextlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mapbench.kernels.factor_graph import total_cost
+from mapbench.model.arrays import Floats, Ints
+from mapbench.result import BoundSource
+from mapbench.solvers.auto import simplification
+from mapbench.solvers.auto.bounding import Bounding, Raised
+from mapbench.solvers.auto.components import component_of_variables, separated
+from mapbench.solvers.auto.cycle_relaxation import takes_cycles
+from mapbench.solvers.auto.ledger import Ledger
+from mapbench.solvers.auto.proof_tree import ProofNode
+from mapbench.solvers.auto.subproblem import Subproblem
+from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, OutOfTime
+from mapbench.solvers.exact.orders import Forecast, OrderSearch
+from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, Run
+
+QUICK_OPERATIONS = 4e6
+"""Elimination this cheap beats any bound: about ten milliseconds."""
+_MOST_OPERATIONS, _MOST_CHECKABLE_OPERATIONS = 6e8, 1e8
+"""At most 2.4 GB of messages for us; and seconds of work for the checker."""
+_MAX_DEPTH = 200
+_MAX_CYCLE_FACTORS = 500_000
+_MAX_ORDERED_VARIABLES = 300_000
+
+
+@dataclass
+class Prover:
+    root: Run
+    """Holds the best labels and the bound, and may be shared with searches on other threads."""
+    run: Run
+    """This thread's own, for its clock and random numbers."""
+    ledger: Ledger
+    certify: bool
+    max_nodes: float = math.inf
+    names: Ints | None = None
+    """The model's index of each variable, when `root` is a part of it."""
+    on_core: Callable[[Subproblem, bool], None] = lambda *_: None
+    """Given each smaller form of the root problem, and whether branching starts on it."""
+    nodes: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        self.tree = ProofNode(self.certify)
+        self.core = Subproblem.root(self.root.graph, self.names)
+        """Anything cheaper than the best labels and than `tree.set_aside` has its match in here."""
+
+    def prove(self) -> None:
+        with contextlib.suppress(OutOfTime):
+            self._explore(self.tree, self.core, depth=0)
+        self.publish("branching" if self.tree.sides or self.nodes > 1 else "simplification")
+
+    def try_elimination(self) -> None:
+        with contextlib.suppress(OutOfTime):
+            self._eliminated(self.tree, self.core, stalled=False)
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the gap is closed; and if a certificate is wanted, closed by this proof."""
+        return (
+            self.root.closes_gap(self.root.safe_bound(self.tree.bound))
+            if self.certify
+            else self.root.gap_closed
+        )
+
+    @property
+    def target(self) -> float:
+        """A bound this high closes the gap, with room left for rounding."""
+        best = self.root.best_cost
+        if self.root.integer_costs and best < math.inf:
+            return best - 0.99 if best < EXACT_INTEGERS / 128 else best
+        return best * (1 - 0.4 * RELATIVE_GAP)
+
+    def publish(self, step: str) -> None:
+        self.ledger.raise_bound(self.root, self.tree.bound, BoundSource.EXACT_METHOD, step)
+
+    def offer(self, problem: Subproblem, labels: Ints, step: str) -> None:
+        if problem.constant + total_cost(problem.graph, labels) < self.root.best_cost:
+            self.ledger.offer(self.root, problem.lift(labels), step)
+
+    def reference(self, problem: Subproblem) -> Ints:
+        return problem.project(self.root.initial_labels())
+
+    def ceiling(self, problem: Subproblem) -> float:
+        """A finite cost that no entry needs to pass for the bound to close the gap."""
+        graph = problem.graph
+        largest = [costs.max(where=costs < np.inf, initial=0) for costs in (graph.unary, graph.tables)]
+        total = largest[0] * graph.num_variables + largest[1] * graph.weight.sum()
+        return 2 * float(min(self.root.best_cost, total)) or 1.0
+
+    def _explore(self, node: ProofNode, problem: Subproblem | None, depth: int) -> None:
+        self.nodes += 1
+        label_bounds, tried_cycles = None, False
+        while problem is not None:
+            if self.run.out_of_time or self.is_done or self.nodes > self.max_nodes:
+                raise OutOfTime
+            if label_bounds is None and (problem := self._simplified(node, problem, depth)) is None:
+                return
+            if depth == 0:
+                self.core = problem
+                self.on_core(problem, False)
+            node.settle(problem.constant)
+            if problem.constant >= self.target:
+                return
+            stalled = label_bounds is not None
+            if self._eliminated(node, problem, stalled and (tried_cycles or not self._suits_cycles(problem))):
+                return
+            bounding = Bounding(self, node, problem, is_root=depth == 0)
+            if not stalled:
+                quick = depth > 0 or self._suits_cycles(problem)
+                raised = bounding.by_messages(patience=0.2 if quick else 0.02)
+            elif not tried_cycles and self._suits_cycles(problem):
+                raised, tried_cycles = bounding.by_cycles(patience=0.3 if depth else 0.1), True
+            elif depth == 0 and (rest := self._without_small_parts(node, problem)):
+                raised = Raised(rest)
+            else:
+                assert label_bounds is not None
+                return self._split(node, problem, label_bounds, depth)
+            problem, label_bounds = raised
+
+    def _simplified(self, node: ProofNode, problem: Subproblem, depth: int) -> Subproblem | None:
+        run, before = self.run, problem
+        smaller = simplification.without_forbidden(run, problem, node)
+        if smaller is None:
+            return None
+        if depth > 0:
+            return smaller
+        self.ledger.shrank("propagation", before, problem := smaller)
+        while True:
+            began = problem
+            if problem.size < 1 << 24:
+                self.ledger.shrank(
+                    "dead ends", problem, problem := simplification.without_dominated(run, problem, node)
+                )
+            if not self.certify and self._suits_cycles(problem):
+                self.ledger.shrank(
+                    "roof duality", problem, problem := simplification.with_persistent_labels(run, problem)
+                )
+            if problem.graph.num_variables:
+                self.ledger.shrank(
+                    "low degrees", problem, problem := simplification.without_low_degrees(run, problem, node)
+                )
+            # Elimination can leave labels forbidden, which dual ascent must not meet.
+            if (smaller := simplification.without_forbidden(run, problem, node)) is None:
+                return None
+            if (problem := smaller).size > 0.8 * began.size or problem.size == 0:
+                return problem
+
+    def _suits_cycles(self, problem: Subproblem) -> bool:
+        return problem.graph.num_factors <= _MAX_CYCLE_FACTORS and takes_cycles(problem.graph)
+
+    def _eliminated(self, node: ProofNode, problem: Subproblem, stalled: bool) -> bool:
+        """Solve the problem outright if that costs little beside the work done, or beside branching."""
+        graph = problem.graph
+        budget = max(QUICK_OPERATIONS, 8 * problem.size)
+        if stalled:
+            budget = max(budget, 2e6 * self.nodes + (1e8 if node is self.tree else 0))
+        budget = min(budget, _MOST_CHECKABLE_OPERATIONS if self.certify else _MOST_OPERATIONS)
+        if graph.num_variables > _MAX_ORDERED_VARIABLES:
+            return False
+        part = self.run.part(graph)
+        plan = cheap_order(part, budget)
+        if plan is None or (self.certify and plan.largest_bucket > 1 << 24):
+            return False
+        tree = BucketTree(part, plan, np.zeros(graph.num_variables, np.int32))
+        tree.eliminate(MINIMISE)
+        self.offer(problem, tree.decode(), "elimination")
+        node.record(
+            lambda: {"step": "solve", "variables": problem.names[plan.order]}, problem.constant + tree.value()
+        )
+        if node is self.tree:
+            self.publish("elimination")
+        return True
+
+    def _without_small_parts(self, node: ProofNode, problem: Subproblem) -> Subproblem | None:
+        """Prove each component but the largest on its own, since joint branching would multiply."""
+        component = component_of_variables(problem.graph)
+        sizes = np.bincount(component)
+        if len(sizes) < 2:
+            return None
+        labels, constant = self.reference(problem), 0.0
+        for small in np.argsort(sizes)[:-1]:
+            variables = np.flatnonzero(component == small)
+            part = self.run.part(
+                separated(problem.graph, component == small), integer_costs=self.root.integer_costs
+            )
+            part.offer(labels[variables])
+            prover = Prover(
+                part, part, Ledger(), self.certify, self.max_nodes - self.nodes, problem.names[variables]
+            )
+            prover.prove()
+            self.nodes += prover.nodes
+            if not prover.is_done:
+                raise OutOfTime
+            node.parts.append(prover.tree)
+            node.record(lambda names=prover.names: {"step": "part", "variables": names})  # type: ignore[misc]
+            if part.best is None:
+                node.settle(math.inf)
+                raise OutOfTime
+            labels[variables], constant = part.best, constant + prover.tree.bound
+        stays = component == np.argsort(sizes)[-1]
+
+        def lift(inner: Ints) -> Ints:
+            lifted = labels.copy()
+            lifted[stays] = inner
+            return lifted
+
+        kept = np.repeat(stays, problem.graph.cardinalities)
+        rest = problem.reduced_to(
+            separated(problem.graph, stays), constant, np.flatnonzero(stays), kept, lift, None
+        )
+        self.offer(problem, labels, "components")
+        self.ledger.shrank("components", problem, rest)
+        return rest
+
+    def _split(self, node: ProofNode, problem: Subproblem, label_bounds: Floats, depth: int) -> None:
+        """On the variable with the most neighbours for its labels still in doubt, best labels first."""
+        if depth >= _MAX_DEPTH:
+            return
+        if depth == 0:
+            self.on_core(problem, True)
+        graph, starts = problem.graph, problem.graph.unary_start[:-1]
+        rises = label_bounds - np.repeat(np.minimum.reduceat(label_bounds, starts), graph.cardinalities)
+        gap = min(self.target, self.ceiling(problem) + problem.constant) - label_bounds.min()
+        doubt = np.add.reduceat(np.exp(-rises / max(0.05 * gap, 1e-300)), starts) - 1
+        variable = int(np.argmax(np.minimum(doubt + 1e-9, 1) * np.diff(problem.incidence.start)))
+        first, size = starts[variable], graph.cardinalities[variable]
+        ranked = np.argsort(rises[first : first + size], kind="stable")
+        halves = np.split(ranked, [1 if size <= 4 else size // 3])
+        node.sides = (ProofNode(self.certify), ProofNode(self.certify))
+        node.record(lambda: {"step": "split", "variable": int(problem.names[variable]), "labels": halves[0]})
+        for side, other_half in zip(node.sides, reversed(halves), strict=True):
+            alive = np.ones(len(graph.unary), bool)
+            alive[first + other_half] = False
+            self._explore(side, problem.keeping(alive), depth + 1)
+        node.collapse()
+
+
+def cheap_order(run: Run, budget: float) -> Forecast | None:
+    """An elimination order for the run's graph within `budget` operations, if a short search finds one."""
+    graph = run.graph
+    # A graph of width w has fewer than w edges for each node, and needs at least 2^w operations.
+    if len(run.adjacency.neighbours) > 2 * math.log2(budget) * graph.num_variables:
+        return None
+    search = OrderSearch(run.adjacency, graph.cardinalities)
+    restarts = int(budget / (30_000 * max(1, graph.num_variables))) - 1
+    plan = search.best(
+        run.rng, restarts=min(restarts, 10), give_up_at=budget, out_of_time=lambda: run.out_of_time
+    )
+    return plan if plan.operations <= budget else None

@@ -1,0 +1,41 @@
+"""Improve labels by solving the largest regions that elimination can afford."""
+
+import numpy as np
+
+from mapbench.kernels.elimination.region import region_solver, solve_region
+from mapbench.kernels.regions import sweep_order
+from mapbench.model.arrays import Ints
+from mapbench.solvers.run import Run
+
+_PIECE = 20_000
+"""Variables solved in one call, which keeps each call short."""
+
+
+def solve_nearly_whole(run: Run, labels: Ints, bucket_entries: int, attempts: int) -> bool:
+    """Re-solve all but a few variables, chosen anew each time. True if none had to be left out."""
+    count = run.graph.num_variables
+    solver = region_solver(
+        run.graph,
+        run.incidence,
+        run.adjacency,
+        max_nodes=min(count, _PIECE),
+        bucket_entries=bucket_entries,
+        memory_entries=1 << 24,
+        shrink=True,
+        integer_costs=False,
+    )
+    order = np.arange(count + 1, dtype=np.int32)
+    if count > _PIECE:
+        sweep_order(run.adjacency, order, np.zeros(count, bool), np.full(count, -1, np.int32))
+    for _ in range(attempts):
+        left_out, gain = 0, 0.0
+        for first in range(0, count, _PIECE if count <= _PIECE else _PIECE * 3 // 4):
+            if run.out_of_time:
+                return False
+            piece = order[first : min(first + _PIECE, count)]
+            outcome = solve_region(solver, run.rng.permutation(piece), labels)
+            left_out, gain = left_out + len(piece) - outcome.solved, gain + outcome.gain
+            run.pause()
+        if left_out == 0 or gain == 0:
+            break
+    return left_out == 0

@@ -1,0 +1,144 @@
+"""Steps that make a subproblem smaller and keep its optimum."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from mapbench.kernels.dominance import dominance_for, remove_dominated
+from mapbench.kernels.elimination.ordering import MIN_SIZE, Limits
+from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.propagation import dead_labels
+from mapbench.model.arrays import Ints, starts_of
+from mapbench.solvers.auto.proof_tree import ProofNode
+from mapbench.solvers.auto.subproblem import Subproblem
+from mapbench.solvers.cuts.cut import Cut
+from mapbench.solvers.cuts.qpbo import UNDECIDED, decided_labels, double_cover
+from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree
+from mapbench.solvers.exact.orders import OrderSearch
+from mapbench.solvers.run import Run
+
+_PAIRWISE_BUCKET, _GENERAL_BUCKET = 1 << 14, 1 << 8
+"""The largest buckets of low-degree elimination. A pairwise graph stays pairwise."""
+_WORTHWHILE = 0.02
+"""A step that removes a smaller share of the labels does not pay for rebuilding the graph."""
+
+
+def without_forbidden(run: Run, problem: Subproblem, node: ProofNode) -> Subproblem | None:
+    """Propagate the forbidden entries. None if nothing is feasible."""
+    dead, possible = dead_labels(problem.graph, problem.incidence, run.slices())
+    alive = np.ones(len(problem.graph.unary), bool)
+    alive[dead] = False
+    if len(dead):
+        node.record(lambda: {"step": "remove", "labels": problem.pairs(dead)})
+    if not possible:
+        node.settle(math.inf)
+        return None
+    return problem.keeping(alive) if len(dead) else problem
+
+
+def without_dominated(run: Run, problem: Subproblem, node: ProofNode) -> Subproblem:
+    graph, state = problem.graph, dominance_for(problem.graph)
+    margin = (
+        1.0 if run.integer_costs and graph.tables.max(initial=0) * graph.weight.sum() < 2**52 else 1 + 1e-12
+    )
+    variable = count = before = 0
+    for work in run.slices(1 << 20):
+        variable, count = remove_dominated(graph, problem.incidence, state, margin, variable, count, work)
+        if variable == graph.num_variables:
+            if count - before <= _WORTHWHILE * (len(graph.unary) - before):
+                break
+            variable, before = 0, count
+    if count <= _WORTHWHILE / 4 * len(graph.unary):
+        return problem
+    variables, *labels = state.removed[:count].T
+    node.record(lambda: {"step": "remove", "labels": np.stack([problem.names[variables], *labels], axis=1)})
+    return problem.keeping(state.alive)
+
+
+def with_persistent_labels(run: Run, problem: Subproblem) -> Subproblem:
+    """Fix what roof duality decides in a binary pairwise graph. A certificate has no rule for this."""
+    labels = decided_labels(Cut(double_cover(problem.graph)), run.slices())
+    if labels is None or np.count_nonzero(labels != UNDECIDED) <= _WORTHWHILE * len(labels):
+        return problem
+    return problem.keeping(np.stack([labels != 1, labels != 0], axis=1).ravel())
+
+
+def without_low_degrees(run: Run, problem: Subproblem, node: ProofNode) -> Subproblem:
+    """Eliminate the variables whose buckets are small."""
+    graph = problem.graph
+    if graph.is_pairwise:
+        limits = Limits(float(_PAIRWISE_BUCKET), math.inf, False, 1 << 62, postpone=True, width=2)
+        if np.count_nonzero(np.diff(problem.incidence.start) <= 2) <= _WORTHWHILE * graph.num_variables:
+            return problem
+    else:
+        limits = Limits(float(_GENERAL_BUCKET), math.inf, False, 1 << 62, postpone=True)
+    part = run.part(graph)
+    everything = np.arange(graph.num_variables)
+    plan = OrderSearch(part.adjacency, graph.cardinalities).attempt(
+        everything, len(everything), MIN_SIZE, limits
+    )
+    if plan is None or len(plan.order) <= _WORTHWHILE * graph.num_variables:
+        return problem
+    stays = np.ones(graph.num_variables, bool)
+    stays[plan.order] = False
+    tree = BucketTree(part, plan, np.zeros(graph.num_variables, np.int32), followed_by=np.flatnonzero(stays))
+    tree.eliminate(MINIMISE)
+    smaller, constant = _remainder(tree, stays)
+    node.record(lambda: {"step": "eliminate", "variables": problem.names[plan.order]})
+    kept = np.repeat(stays, graph.cardinalities)
+    return problem.reduced_to(
+        smaller, constant, np.flatnonzero(stays), kept, partial(_decoded, tree, stays), None
+    )
+
+
+def _decoded(tree: BucketTree, stays: Ints, labels: Ints) -> Ints:
+    given = np.zeros(len(stays), np.int32)
+    given[stays] = labels
+    return tree.decode(labels=given)
+
+
+def _remainder(tree: BucketTree, stays: Ints) -> tuple[FactorGraph, float]:
+    """The graph's untouched factors, then the messages that no eliminated variable took in."""
+    graph, buckets, gone = tree.run.graph, tree.buckets, tree.positions
+    messages = tree.first_message + np.arange(gone)
+    first, arity = buckets.scope_start[messages], np.diff(buckets.scope_start[messages[0] : messages[-1] + 2])
+    receiver = np.where(arity > 0, buckets.scope[first].astype(np.int64) - gone, -1)
+    cardinalities, unary = graph.cardinalities[stays], graph.unary[np.repeat(stays, graph.cardinalities)]
+    unary_start = starts_of(cardinalities)
+
+    single = (receiver >= 0) & (arity == 1)
+    sizes = cardinalities[receiver[single]]
+    np.add.at(
+        unary,
+        _runs(unary_start[receiver[single]], sizes),
+        buckets.entries[_runs(buckets.entry_start[messages[single]], sizes)],
+    )
+
+    joint = (receiver >= 0) & (arity > 1)
+    starts = buckets.entry_start[messages[joint]]
+    sizes = buckets.entry_start[messages[joint] + 1] - starts
+    untouched = np.logical_and.reduceat(stays[graph.scope], graph.scope_start[:-1])
+    old_arity = np.diff(graph.scope_start)
+    old_scope = (np.cumsum(stays) - 1)[graph.scope[np.repeat(untouched, old_arity)]]
+    new_scope = buckets.scope[_runs(first[joint], arity[joint])].astype(np.int64) - gone
+    smaller = FactorGraph(
+        cardinalities=cardinalities,
+        unary_start=unary_start,
+        unary=unary,
+        scope_start=starts_of(np.concatenate([old_arity[untouched], arity[joint]])),
+        scope=np.concatenate([old_scope, new_scope]).astype(np.int32),
+        table_offset=np.concatenate(
+            [graph.table_offset[untouched], len(graph.tables) + starts_of(sizes)[:-1]]
+        ),
+        weight=np.concatenate([graph.weight[untouched], np.ones(len(sizes))]),
+        tables=np.concatenate([graph.tables, buckets.entries[_runs(starts, sizes)]]),
+        origin=np.concatenate([graph.origin[untouched], np.full(len(sizes), -1, np.int32)]),
+    )
+    return smaller, tree.value()
+
+
+def _runs(starts: Ints, sizes: Ints) -> Ints:
+    """The ranges with these starts and sizes, one after another."""
+    offsets = starts_of(sizes)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)

@@ -1,0 +1,105 @@
+"""A graph that simplification or branching has left, and the way back to the one that it came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mapbench.kernels.adjacency import Incidence, incidence_of
+from mapbench.kernels.factor_graph import FactorGraph, table_sizes
+from mapbench.kernels.restriction import label_of_entries, live_counts, restricted
+from mapbench.model.arrays import Floats, Ints, starts_of
+
+
+@dataclass(frozen=True)
+class Subproblem:
+    """Labels here cost `constant` less than their lift to the root graph does."""
+
+    graph: FactorGraph
+    constant: float
+    names: Ints
+    """Each variable's index in the model, which is how a proof refers to it."""
+    variables: Ints
+    """Each variable's index in the root graph."""
+    root_labels: Ints | None = None
+    """The root's label for each entry of `graph.unary`, unless that is its own."""
+    lifts: tuple[Callable[[Ints], Ints], ...] = ()
+    messages: Floats | None = None
+    """A warm start for dual ascent."""
+
+    @classmethod
+    def root(cls, graph: FactorGraph, names: Ints | None = None) -> "Subproblem":
+        variables = np.arange(graph.num_variables, dtype=np.int32)
+        root = cls(graph, 0.0, variables if names is None else names, variables)
+        # A proof counts only the variables that have a choice.
+        has_fixed = graph.cardinalities.min(initial=2) == 1
+        return root.keeping(np.ones(len(graph.unary), bool)) if has_fixed else root
+
+    @cached_property
+    def incidence(self) -> Incidence:
+        return incidence_of(self.graph.num_variables, self.graph.scope_start, self.graph.scope)
+
+    @cached_property
+    def size(self) -> int:
+        """The entries of all tables, counting a shared one for each use."""
+        return len(self.graph.unary) + int(table_sizes(self.graph).sum())
+
+    def lift(self, labels: Ints) -> Ints:
+        for step in reversed(self.lifts):
+            labels = step(labels)
+        return labels
+
+    def project(self, root_labels: Ints) -> Ints:
+        """The root's labels where they are left, and label 0 elsewhere."""
+        if self.root_labels is None:
+            return root_labels[self.variables]
+        matches = self.root_labels == np.repeat(root_labels[self.variables], self.graph.cardinalities)
+        return np.add.reduceat(
+            label_of_entries(self.graph) * matches, self.graph.unary_start[:-1], dtype=np.int32
+        )
+
+    def pairs(self, entries: Ints) -> Ints:
+        """(k, 2): entries of `graph.unary` as a proof names them, by variable and label."""
+        variables = np.searchsorted(self.graph.unary_start, entries, side="right") - 1
+        return np.stack([self.names[variables], entries - self.graph.unary_start[variables]], axis=1)
+
+    def keeping(self, alive: Ints) -> "Subproblem":
+        """With only the labels that are True in `alive`, which is laid out as `graph.unary`."""
+        graph, smaller = self.graph, restricted(self.graph, alive)
+        is_free = live_counts(graph, alive) > 1
+        messages = None
+        if self.messages is not None:
+            free_slots = np.add.reduceat(is_free[graph.scope], graph.scope_start[:-1], dtype=np.int32)
+            stays = is_free[graph.scope] & np.repeat(free_slots > 1, np.diff(graph.scope_start))
+            sizes = graph.cardinalities[graph.scope]
+            entries = np.arange(len(self.messages)) + np.repeat(
+                graph.unary_start[graph.scope] - starts_of(sizes)[:-1], sizes
+            )
+            messages = self.messages[alive[entries] & np.repeat(stays, sizes)]
+        kept = alive & np.repeat(is_free, graph.cardinalities)
+        # The lift must not keep the smaller graph alive.
+        lift = smaller._replace(graph=None).lift  # type: ignore[arg-type]
+        return self.reduced_to(smaller.graph, smaller.constant, smaller.variables, kept, lift, messages)
+
+    def reduced_to(
+        self,
+        graph: FactorGraph,
+        constant: float,
+        variables: Ints,
+        kept: Ints,
+        lift: Callable[[Ints], Ints],
+        messages: Floats | None,
+    ) -> "Subproblem":
+        """`graph` is over these of the present `variables`, with the `kept` entries of their unary costs."""
+        labels = label_of_entries(self.graph) if self.root_labels is None else self.root_labels
+        return replace(
+            self,
+            graph=graph,
+            constant=self.constant + constant,
+            names=self.names[variables],
+            variables=self.variables[variables],
+            root_labels=labels[kept],
+            lifts=(*self.lifts, lift),
+            messages=messages,
+        )

@@ -1,0 +1,87 @@
+"""Recombination in rounds: a few solutions of one level become one of the next, without end."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mapbench.model.arrays import Ints
+from mapbench.solvers.auto.subproblem import Subproblem
+from mapbench.solvers.run import Run
+
+
+class Solution(NamedTuple):
+    cost: float
+    """Comparable among one kind of breeder's solutions."""
+    values: Ints
+
+
+class Breeder(ABC):
+    """Makes and recombines solutions of one graph, on one thread."""
+
+    def __init__(self, run: Run, report: Callable[[Ints, str], None]) -> None:
+        self.run, self.report = run, report
+
+    @abstractmethod
+    def fresh(self) -> Solution:
+        """A good solution that owes nothing to the others."""
+
+    @abstractmethod
+    def combined(self, parents: list[Solution]) -> tuple[Solution, bool]:
+        """No worse than the first parent, which is the best; and whether it is the best mixture of them."""
+
+    @abstractmethod
+    def adopted(self, labels: Ints) -> Solution: ...
+
+    @abstractmethod
+    def labels(self, solution: Solution) -> Ints: ...
+
+
+class Tournament:
+    """Shared by all searching threads."""
+
+    def __init__(self, problem: Subproblem) -> None:
+        self.problem = problem
+        self.champion: Solution | None = None
+        self._levels: dict[int, list[Solution]] = defaultdict(list)
+        self._parents: dict[int, int] = defaultdict(lambda: FIRST_PARENTS)
+        self._lock = threading.Lock()
+
+    def play_round(self, breeder: Breeder, best_known: Ints | None) -> None:
+        """Breed one solution, and every recombination that it completes."""
+        solution, level = breeder.fresh(), 0
+        while not breeder.run.out_of_time:
+            with self._lock:
+                waiting = self._levels[level]
+                waiting.append(solution)
+                parents = self._levels.pop(level) if len(waiting) >= self._parents[level] else None
+                is_top = level >= max(self._levels, default=0) - 1
+            if parents is None:
+                # The best solution gains from each of the better ones at once, not only when a level fills.
+                if is_top:
+                    self._challenge(breeder, solution, best_known)
+                return
+            solution, was_exact = breeder.combined(sorted(parents, key=lambda parent: parent.cost))
+            # More parents gain more, as long as their mixture can still be solved exactly.
+            self._parents[level] = min(
+                max(len(parents) + (1 if was_exact else -1), FEWEST_PARENTS), MOST_PARENTS
+            )
+            level += 1
+
+    def _challenge(self, breeder: Breeder, solution: Solution, best_known: Ints | None) -> None:
+        rivals = [solution]
+        if self.champion is not None:
+            rivals.append(self.champion)
+        if best_known is not None:
+            rivals.append(breeder.adopted(self.problem.project(best_known)))
+        rivals.sort(key=lambda rival: rival.cost)
+        winner = breeder.combined(rivals)[0] if len(rivals) > 1 else solution
+        with self._lock:
+            if self.champion is not None and winner.cost >= self.champion.cost:
+                return
+            self.champion = winner
+        breeder.report(breeder.labels(winner), "recombination")
+
+
+FIRST_PARENTS, FEWEST_PARENTS, MOST_PARENTS = 5, 4, 8

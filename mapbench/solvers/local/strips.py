@@ -1,0 +1,42 @@
+"""Passes of exact strips over a spin graph."""
+
+import numpy as np
+
+from mapbench.kernels.random import random_state
+from mapbench.kernels.spins import SpinGraph
+from mapbench.kernels.strips.planning import find_layers, layers_for, plan_strips, strips_for
+from mapbench.kernels.strips.viterbi import solve_strips, trellis_for
+from mapbench.model.arrays import Ints
+from mapbench.solvers.run import Run
+
+WIDTH = 8
+_NOISE = 1e-4
+
+
+class StripSweeper:
+    def __init__(self, run: Run, graph: SpinGraph) -> None:
+        count = len(graph.field)
+        self.run, self.graph, self.random = run, graph, random_state(run.rng)
+        self.layers, self.strips, self.blocked = (
+            layers_for(count),
+            strips_for(count),
+            np.empty(count, np.uint32),
+        )
+        self.trellis = trellis_for(graph, WIDTH, _NOISE)
+        self.thickness, self.mean_length = float(WIDTH), 0.0
+
+    def sweep(self, spins: Ints) -> None:
+        """Re-solve every spin once, in strips that run a new way each time. Unset spins are 0."""
+        run, graph, count = self.run, self.graph, len(spins)
+        if run.out_of_time:
+            return
+        layers = find_layers(graph, int(run.rng.integers(count)), self.layers, np.zeros(count, bool))
+        strips, self.thickness = plan_strips(
+            graph, self.layers, layers, run.rng.random(), self.thickness, WIDTH, self.strips, self.blocked
+        )
+        self.mean_length, strip = count / strips, 0
+        for work in run.slices(1 << 25):
+            strip = solve_strips(graph, self.strips, strip, strips, self.trellis, spins, self.random, work)
+            if strip == strips:
+                break
+        run.pause()

@@ -1,0 +1,1 @@
+"""Marginal MAP: maximise over the query variables the sum over all others."""

@@ -1,0 +1,166 @@
+"""Marginal MAP exactly where that fits, and otherwise as well as the time allows."""
+
+import contextlib
+import math
+import sys
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from mapbench.kernels.factor_graph import total_cost
+from mapbench.kernels.regions import collect_ball
+from mapbench.model.arrays import Ints
+from mapbench.options import Options, option
+from mapbench.result import StopReason
+from mapbench.solvers import registry
+from mapbench.solvers.marginal.mini_buckets import MiniBuckets
+from mapbench.solvers.marginal.summation import Summation, doubts, widest_summation
+from mapbench.solvers.run import Run
+
+_OPERATIONS_PER_SECOND = 5e7
+"""Of summation, on a slow core."""
+_QUICK_OPERATIONS = 2e6
+_LONGEST_JOINT_SEARCH = 15.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarginalOptions(Options):
+    memory_mb: float = option(2048, help="Memory for the tables of one summation.", above=0, maximum=1e9)
+
+
+class MarginalSearch:
+    """Costs here are the graph's, summed: -ln Σ exp(-cost), which may be negative."""
+
+    def __init__(self, run: Run, query: Ints, options: MarginalOptions) -> None:
+        self.run, self.entries = run, options.memory_mb * 2**20 / 8
+        free = run.graph.cardinalities > 1
+        self.chosen = np.zeros(len(free), bool)
+        self.chosen[query] = True
+        self.chosen, self.hidden, self.nothing = (
+            self.chosen & free,
+            ~self.chosen & free,
+            np.zeros(len(free), bool),
+        )
+        self.labels, self.cost, self.is_exact = run.initial_labels(), math.inf, False
+        self.log_terms = float(np.log(run.graph.cardinalities[self.hidden]).sum())
+        self.bound = -self.log_terms * (1 + 1e-12)
+        self.trace: list[tuple[float, float, float]] = []
+
+    def search(self) -> StopReason:
+        run = self.run
+        self._take(total_cost(run.graph, self.labels), self.labels, is_exact=not self.hidden.any())
+        whole = Summation(run, self.labels, self.hidden, self.chosen, self._budget(0.7))
+        run.details |= {"width": whole.plan.width}
+        if not whole.fits or whole.plan.operations > 10 * _QUICK_OPERATIONS:
+            self._project_joint_map(share=0.05 if whole.fits else 0.25)
+        if self.bound == math.inf:
+            return StopReason.COMPLETED
+        if whole.fits:
+            cost, labels = whole.solve()
+            self._take(cost, labels, is_exact=True, is_best=True)
+            self._raise(cost if cost == math.inf else cost - self._rounding(cost))
+            return StopReason.COMPLETED
+        if self.cost < math.inf:
+            self._improve(whole)
+        return StopReason.TIME_LIMIT if run.out_of_time else StopReason.CONVERGED
+
+    def _improve(self, whole: Summation) -> None:
+        """Climb with cheap sums, then with the best that fit. The bound grows in between."""
+        quick = min(_QUICK_OPERATIONS, self.entries)
+        self._climb(self._summed_within(quick), 4 * quick, share=0.3)
+        self._bound(whole, largest=12)
+        budget = self._budget(0.25)
+        summed = self._summed_within(budget)
+        summation = Summation(self.run, self.labels, summed, self.nothing, 2 * budget)
+        if summation.fits:
+            self._take(*summation.solve(), is_exact=summed is self.hidden)
+            if summation.plan.operations > quick:
+                self._climb(summed, min(self.entries, 4 * summation.plan.operations), share=0.5)
+        self._bound(whole, largest=22)
+
+    def _budget(self, share: float) -> float:
+        return min(
+            self.entries, max(_QUICK_OPERATIONS, share * self.run.seconds_left * _OPERATIONS_PER_SECOND)
+        )
+
+    def _project_joint_map(self, share: float) -> None:
+        run = self.run
+        joint = run.part(run.graph, min(share * run.seconds_left, _LONGEST_JOINT_SEARCH), run.integer_costs)
+        joint.halt = threading.Event()
+        try:
+            registry.configured("auto", {}).search(joint)
+        finally:
+            joint.close()
+            if joint.best is not None:
+                self._take(joint.best_cost, joint.best, is_exact=not self.hidden.any())
+            # No term of the sum is larger than the joint optimum's.
+            self._raise(joint.bound - self.log_terms * (1 + 1e-12))
+
+    def _summed_within(self, budget: float) -> Ints:
+        if Summation(self.run, self.labels, self.hidden, self.nothing, budget).fits:
+            return self.hidden
+        return widest_summation(
+            self.run, self.labels, self.hidden, doubts(self.run, self.labels, self.hidden), budget
+        )
+
+    def _climb(self, summed: Ints, budget: float, share: float) -> None:
+        """Re-choose blocks of nearby query variables exactly, until that stops gaining."""
+        run, count = self.run, len(summed)
+        members, seen = np.empty(count + 1, np.int32), np.zeros(count, bool)
+        until, size = run.seconds_left * (1 - share), 4
+        start = Summation(run, self.labels, summed, self.nothing, budget)
+        if not start.fits:
+            return
+        reached, labels = start.solve()
+        self._take(reached, labels, is_exact=summed is self.hidden)
+        visits = np.where(self.chosen, 0, 1 << 30)
+        while visits.min() < 3 and (run.seconds_left > until or until == math.inf):
+            centre = int(run.rng.choice(np.flatnonzero(visits == visits.min())))
+            near = members[: collect_ball(run.adjacency, centre, count, members, seen)[0]]
+            block = self.nothing.copy()
+            block[near[self.chosen[near]][:size]] = True
+            move = Summation(run, labels, summed, block, min(budget, self.entries))
+            if not move.fits:
+                visits[centre] += size == 1
+                size = max(1, size * 2 // 3)
+                continue
+            cost, moved = move.solve()
+            visits[block] += 1
+            size = min(size + 1 + size // 4, count)
+            if cost < reached - self._rounding(reached):
+                reached, labels = cost, moved
+                visits[self.chosen] = np.minimum(visits[self.chosen], 2)
+                self._take(cost, labels, is_exact=summed is self.hidden)
+
+    def _bound(self, whole: Summation, largest: int) -> None:
+        """Mini-buckets of growing size, while the last took a small part of the time left."""
+        with contextlib.suppress(MemoryError):
+            for bits in range(largest - 8, largest + 1, 4):
+                began = self.run.clock.seconds
+                buckets = MiniBuckets(whole.run, whole.plan.order, 1 << bits, int(self.entries))
+                self._raise(whole.choices.constant * (1 - self.run.rounding) + buckets.bound(whole.early))
+                if 12 * (self.run.clock.seconds - began) > self.run.seconds_left and bits > 8:
+                    return
+
+    def _rounding(self, cost: float) -> float:
+        return 4 * max(self.run.rounding, sys.float_info.epsilon) * (abs(cost) + self.log_terms)
+
+    def _take(self, cost: float, labels: Ints, is_exact: bool, is_best: bool = False) -> None:
+        """An inexact cost is an upper bound, so a lower one is always the better claim."""
+        is_same = (labels[self.chosen] == self.labels[self.chosen]).all()
+        if cost < self.cost or is_best or (is_same and is_exact):
+            if is_same and self.is_exact and not is_exact:
+                return
+            self.cost, self.labels, self.is_exact = cost, labels, is_exact
+            self._note()
+
+    def _raise(self, bound: float) -> None:
+        if bound > self.bound:
+            self.bound = bound
+            self._note()
+
+    def _note(self) -> None:
+        self.trace.append((self.run.clock.seconds, self.cost, self.bound))
+        if self.run.on_progress:
+            self.run.on_progress(*self.trace[-1])

@@ -1,0 +1,83 @@
+"""The prover's every path, forced on small models by denying it a quick elimination."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+import mapbench as mb
+from mapbench.solvers.auto import prover, simplification
+from tests import oracle
+from tests.strategies import any_models
+
+
+@pytest.fixture(params=["simplified", "branching only"])
+def no_shortcuts(request, monkeypatch):
+    cheap_order = prover.cheap_order
+    monkeypatch.setattr(prover, "cheap_order", lambda run, budget: cheap_order(run, 4))
+    if request.param == "branching only":
+        for name in ("without_dominated", "without_low_degrees", "with_persistent_labels"):
+            monkeypatch.setattr(simplification, name, lambda run, problem, *node: problem)
+
+
+def assert_certified(model, result):
+    checked = mb.verify(model, result.certificate)
+    assert checked.valid, checked.reason
+    assert checked.status == result.status or result.status == "infeasible"
+    assert checked.energy == result.energy
+    return checked
+
+
+@given(model=any_models())
+def test_small_models_get_checkable_proofs(no_shortcuts, model):
+    result = mb.solve(model, rounds=10_000, search_too=False, certificate=True)
+    oracle.assert_honest(model, result)
+    assert_certified(model, result)
+    if oracle.optimum(model) < math.inf:
+        assert (result.status, result.bound_source) == ("optimal", "certificate")
+
+
+@pytest.mark.parametrize("certificate", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("family", "potential", "parameters"),
+    [
+        ("torus", "gaussian", {"shape": (6, 6)}),
+        ("torus", "pm-j", {"shape": (3, 3, 3)}),
+        ("expander", "hardcore", {"n": 30, "degree": 5}),
+        ("expander", "random", {"n": 16, "labels": 3}),
+        ("expander", "random", {"n": 14, "labels": 4, "integer": True, "forbidden": 0.4, "feasible": False}),
+        ("geometric", "random", {"n": 60, "degree": 4, "separation": 0.01, "labels": 3}),
+    ],
+)
+def test_frustrated_models_agree_with_elimination(
+    no_shortcuts, family, potential, parameters, seed, certificate
+):
+    model = mb.generate(family, potential, seed=seed, **parameters)
+    exact = mb.solve(model, "elimination")
+    result = mb.solve(model, rounds=10_000, search_too=False, certificate=certificate)
+    assert (result.status, result.energy) == (exact.status, pytest.approx(exact.energy, rel=1e-12))
+    assert "rejected_bound" not in result.details
+    if certificate:
+        assert assert_certified(model, result).status == exact.status
+
+
+@pytest.mark.parametrize("nodes", [1, 2, 5])
+def test_a_proof_cut_short_still_verifies_its_bound(no_shortcuts, nodes):
+    model = mb.generate("expander", "random", n=30, degree=6, labels=3)
+    result = mb.solve(model, rounds=nodes, certificate=True)
+    checked = assert_certified(model, result)
+    assert result.status == "feasible"
+    assert 0 < checked.lower_bound == pytest.approx(result.lower_bound, rel=1e-9)
+
+
+def test_components_are_proved_one_at_a_time(no_shortcuts):
+    rng = np.random.default_rng(0)
+    clique = np.array([(u, v) for u in range(6) for v in range(u)])
+    edges = np.concatenate([clique + 6 * copy for copy in range(12)])
+    model = mb.Model.from_costs(np.zeros((72, 3)), edges, rng.random((len(edges), 3, 3)))
+    result = mb.solve(model, rounds=500, search_too=False, certificate=True)
+    assert assert_certified(model, result).status == "optimal"
+    assert result.energy == pytest.approx(mb.solve(model, "elimination").energy)
+    assert any(step["step"] == "part" for step in result.certificate.proof[0])

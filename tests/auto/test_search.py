@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mapbench as mb
+from mapbench.kernels.factor_graph import total_cost
+from mapbench.kernels.restriction import restricted
+from mapbench.kernels.spins import labels_of, spin_energy, spin_graph
+from mapbench.solvers.auto.label_breeder import LabelBreeder
+from mapbench.solvers.auto.spin_breeder import SpinBreeder
+from mapbench.solvers.local.strips import StripSweeper
+from mapbench.solvers.start import untimed_run
+from tests.generators.families import family_graphs
+from tests.strategies import models
+
+
+@given(graph=family_graphs(), seed=st.integers(0, 99))
+def test_a_pass_of_strips_covers_every_spin_and_never_raises_the_cost(graph, seed):
+    rng = np.random.default_rng(seed)
+    model = mb.Model.from_ising(
+        rng.normal(size=graph.num_nodes), graph.edges, rng.normal(size=len(graph.edges))
+    )
+    run, _ = untimed_run(model, seed)
+    spins, sweeper = np.zeros(graph.num_nodes, np.int8), StripSweeper(run, spin_graph(run.graph))
+    energies = []
+    for _ in range(3):
+        sweeper.sweep(spins)
+        assert (np.abs(spins) == 1).all()
+        energies.append(spin_energy(sweeper.graph, spins))
+    assert energies[-1] == pytest.approx(model.energy(labels_of(spins, run.graph)))
+    assert (np.diff(energies) < 1e-3).all()
+
+
+def test_a_narrow_graph_is_one_strip_and_solved_exactly():
+    model = mb.generate("grid", "gaussian", shape=(3, 4))
+    run, _ = untimed_run(model)
+    spins, sweeper = np.zeros(12, np.int8), StripSweeper(run, spin_graph(run.graph))
+    for _ in range(5):
+        sweeper.sweep(spins)
+    assert spin_energy(sweeper.graph, spins) == pytest.approx(mb.solve(model, "brute-force").energy, abs=1e-3)
+
+
+@pytest.mark.parametrize(("breeder", "potential"), [(SpinBreeder, "gaussian"), (LabelBreeder, "random")])
+def test_recombination_takes_the_best_of_each_parent(breeder, potential):
+    model = mb.generate("grid", potential, shape=(30, 6))
+    best = mb.solve(model, "elimination").assignment.astype(np.int32)
+    run, _ = untimed_run(model)
+    breeding = breeder(run, lambda *_: None)
+    parents = [best.copy() for _ in range(3)]
+    for third, parent in enumerate(parents):
+        spoiled = slice(60 * third, 60 * third + 50)
+        parent[spoiled] = run.rng.integers(model.cardinalities[spoiled])
+    child, exact = breeding.combined(sorted(map(breeding.adopted, parents), key=lambda parent: parent.cost))
+    assert exact
+    assert model.energy(breeding.labels(child)) == pytest.approx(model.energy(best))
+
+
+@given(model=models(max_arity=4), seed=st.integers(0, 99))
+def test_restriction_keeps_the_cost_of_what_is_left(model, seed):
+    run, _ = untimed_run(model, seed)
+    graph, rng = run.graph, run.rng
+    alive = rng.random(len(graph.unary)) < 0.6
+    alive[graph.unary_start[:-1] + rng.integers(graph.cardinalities)] = True
+    small = restricted(graph, alive)
+    labels = rng.integers(small.graph.cardinalities, dtype=np.int32)
+    assert alive[graph.unary_start[:-1] + small.lift(labels)].all()
+    assert small.constant + total_cost(small.graph, labels) == pytest.approx(
+        total_cost(graph, small.lift(labels))
+    )
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("family", "potential", "parameters", "step"),
+    [
+        ("torus", "gaussian", {"shape": (24, 24)}, "cycle inequalities"),
+        ("torus", "pm-j", {"shape": (16, 16), "field": 1}, "strips"),
+        ("grid", "potts", {"shape": (30, 30)}, "dual ascent"),
+        ("grid", "hardcore", {"shape": (70, 70)}, "minimum cut"),
+        ("geometric", "hardcore", {"n": 4000, "degree": 7}, "low degrees"),
+    ],
+)
+def test_wide_models_are_proved_by_the_team(family, potential, parameters, step, threads):
+    model = mb.generate(family, potential, **parameters)
+    result = mb.solve(model, threads=threads, certificate=threads == 2)
+    assert (result.status, result.stop_reason) == ("optimal", "completed")
+    assert step in [entry["step"] for entry in result.details["steps"]]
+    assert threads != 2 or mb.verify(model, result.certificate).status == "optimal"
+
+
+@pytest.mark.parametrize("potential", ["pm-j", "random"])
+def test_a_budget_of_rounds_repeats(potential):
+    model = mb.generate("torus", potential, shape=(6, 6, 6))
+    first, second = (mb.solve(model, rounds=6, seed=3) for _ in range(2))
+    assert (first.assignment == second.assignment).all()
+    assert (first.lower_bound, first.stop_reason) == (second.lower_bound, "iteration limit")
