@@ -63,6 +63,13 @@ def test_a_forbidden_label_breaks_a_frustrated_cycle():
     assert_solved(mb.Model.from_costs([[np.inf, 0], [0, 1], [0, 0]], TRIANGLE, np.eye(2)))
 
 
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("other", [POTTS, np.eye(2)])
+def test_a_table_with_a_forbidden_line_has_no_sign(turns, other):
+    tables = [POTTS, other, np.rot90([[np.inf, np.inf], [2, 1]], turns)]
+    assert_solved(mb.Model.from_costs(np.zeros((3, 2)), TRIANGLE, tables))
+
+
 @pytest.mark.parametrize("offset", [0, 1e3])
 def test_tables_that_are_modular_up_to_rounding(offset):
     rng = np.random.default_rng(0)

@@ -42,6 +42,11 @@ def _normalised(table: Table) -> tuple[Table, Table]:
     """The minima of the two rows and the two columns, and what is left of the table."""
     top, a, b = _take_minimum(table[0], table[1])
     bottom, c, d = _take_minimum(table[2], table[3])
+    # A forbidden row may hold anything, and a copy of the other one couples nothing.
+    if top == np.inf:
+        a, b = c, d
+    elif bottom == np.inf:
+        c, d = a, b
     left, a, c = _take_minimum(a, c)
     right, b, d = _take_minimum(b, d)
     return (top, bottom, left, right), (a, b, c, d)
