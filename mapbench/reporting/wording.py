@@ -3,13 +3,16 @@
 import math
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 
 def number(value: float, digits: int = 3) -> str:
-    """Rounded to significant digits, with an exponent only if it is tiny."""
+    """Rounded to significant digits, though never within its whole part, and with no exponent."""
     if math.isnan(value):
         return "-"
-    rounded = float(f"{value:.{digits}g}") + 0.0
-    return f"{rounded:,.0f}" if abs(rounded) >= 1000 else f"{rounded:g}"
+    if abs(value) >= 10**digits:
+        return f"{value:,.0f}"
+    return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
 
 
 def percent(share: float, digits: int = 3) -> str:

@@ -43,7 +43,7 @@ def test_vacuity(arguments, label):
 
 
 def test_wording():
-    assert list(map(wording.number, [0.012345, 12345.6, -0.0, math.nan])) == ["0.0123", "12,300", "0", "-"]
+    assert list(map(wording.number, [0.012345, 12345.6, -0.0, math.nan])) == ["0.0123", "12,346", "0", "-"]
     assert wording.percent_span([0.5, math.nan, 0.001]) == "0.1% to 50%"
     assert (wording.number_span([2, 2.0001]), wording.number_span([])) == ("2", "-")
     assert [wording.listed("abc"[:count]) for count in range(4)] == ["none", "a", "a and b", "a, b and c"]

@@ -72,17 +72,17 @@ def findings(points: pd.DataFrame) -> list[Finding]:
         else "consistent"
     )
     within = largest["high"] <= CLAIMED_ERROR
+    exact = ~steps["falls"] & (steps["mean"] == 0)
+    trend = "reproduced" if (steps["falls"] | exact).all() else "partly shown"
+    if steps["rises"].any():
+        trend = "contradicted"
     worst = literal.groupby("side")["mean"].max()
     return [
         Finding(
             "Figure 3: the error falls as r grows, at every α",
-            "contradicted"
-            if steps["rises"].any()
-            else "reproduced"
-            if steps["falls"].all()
-            else "partly shown",
-            f"It falls significantly in {count_of(steps['falls'])} steps of r, and rises in "
-            f"{steps['rises'].sum()}. The worst mean error is "
+            trend,
+            f"It falls significantly in {count_of(steps['falls'])} steps of r, is 0 after {exact.sum()} "
+            f"others, and rises in {steps['rises'].sum()}. The worst mean error is "
             f"{listed(f'{percent(error)} at r = {r}' for r, error in worst.items())}.",
         ),
         Finding(

@@ -42,18 +42,18 @@ def sections(runs: pd.DataFrame) -> list[Section]:
 def findings(cells: pd.DataFrame, fits: pd.DataFrame) -> list[Finding]:
     literal = _unchanged(cells).query("region == @LITERAL.region")
     whole = fits["fitting"] == fits["cells"]
-    closest = fits.sort_values(["fitting", "rms"], ascending=[False, True]).iloc[0]
-    rows = [r for r in RADII if closest[f"fits{r}"]]
+    closest = fits[fits["fitting"] == fits["fitting"].max()]
+    rows = [r for r in RADII if closest[f"fits{r}"].any()]
     never = [r for r in RADII if not fits[f"fits{r}"].any()]
     evidence = (
-        f"{count_of(whole)} readings fit every value. The closest ({closest['region']}, "
-        f"{closest['variation']}) fits {closest['fitting']} of {closest['cells']}"
-        + (f", with all of r = {listed(rows)}." if rows else ".")
+        f"{count_of(whole)} readings fit every value. The closest ones have the region "
+        f"{' or '.join(closest['region'].unique())}, and fit {closest['fitting'].max()} of "
+        f"{closest['cells'].max()}" + (f", including all of r = {listed(rows)}." if rows else ".")
     )
     for r in never:
         nearest = cells[cells["r"] == r]
         evidence += (
-            f" No reading fits r = {r}: ours {number_span(nearest['mean'])}, "
+            f" None fits r = {r} on every grid: ours {number_span(nearest['mean'])}, "
             f"printed {number_span(nearest['printed'])}."
         )
     literal_fits = literal["z"].abs() <= literal["limit"]

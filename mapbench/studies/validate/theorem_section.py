@@ -68,7 +68,7 @@ def section(cases: pd.DataFrame, runs: pd.DataFrame) -> Section:
             "Full runs": row.full_runs,
             "Error at 2n ln n": percent(row.lemma_error),
             "Worst final error": percent(row.worst_error),
-            "Steps to reach ε": number(row.steps_to_epsilon, 9),
+            "Steps to reach ε": number(row.steps_to_epsilon),
             "Short runs × steps": f"{row.short_runs} × {row.short_iterations:,}",
             "Their mean error": f"{percent(row.short_error_mean)} ± "
             + percent(row.short_error_high - row.short_error_mean, 2),
