@@ -1,20 +1,16 @@
-"""mincut beside PyMaxflow on segmentations, and expansion beside GCO on stereo.
-
-    pip install '.[peers]' && python benchmarks/cuts.py
+"""mincut beside PyMaxflow on segmentations, and expansion and auto beside GCO on stereo.
 
 Each side starts from its own input, ready in memory, and is timed up to its labels: a `Model` for
 mapbench, arrays for the peers. All energies are recomputed on the model.
 """
 
-import argparse
 import functools
-import time
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from rich.console import Console
-from rich.table import Table
+from common import Row, best_seconds, run_chosen, seconds_to
 from skimage import color, data, filters, transform
 
 import mapbench as mb
@@ -101,42 +97,45 @@ def gco(grid: Grid) -> Callable[[], np.ndarray]:
     return functools.partial(cut_grid_graph, *grid, n_iter=-1, algorithm="expansion")
 
 
-def compare(grid: Grid, solver: str, peer: Callable[[], np.ndarray], repeats: int) -> list[str]:
-    """One row of the table. The two sides take turns, after a run each that is not timed."""
+def compare(name: str, grid: Grid, solver: str, peer: Callable[[], np.ndarray]) -> Row:
     model = grid.model()
-    result, peer_energy = mb.solve(model, solver, threads=1), model.energy(peer())
-    seconds = np.empty((repeats, 2))
-    for repeat in range(repeats):
-        for side, solve in enumerate((lambda: mb.solve(model, solver, threads=1), peer)):
-            began = time.perf_counter()
-            solve()
-            seconds[repeat, side] = time.perf_counter() - began
-    ours, theirs = seconds.min(axis=0)
-    energies = [f"{result.energy:.10g}", f"{result.energy / peer_energy:.6f}"]
-    return [result.status, *energies, f"{ours:.4f}", f"{theirs:.4f}", f"{theirs / ours:.2f}"]
+    result = mb.solve(model, solver, threads=1)
+    ours, theirs = best_seconds(lambda: mb.solve(model, solver, threads=1), 5), best_seconds(peer, 5)
+    ratio = f"{result.energy / model.energy(peer()):.6f}"
+    times = {"our seconds": ours, "its seconds": theirs, "speed-up": theirs / ours}
+    return {"instance": name, "status": result.status, "energy / its": ratio, **times}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--repeats", type=int, default=5, help="timed runs of each side; the best counts")
-    parser.add_argument("--solver", choices=["mincut", "expansion"], help="leave out the other")
-    arguments = parser.parse_args()
-    if arguments.repeats < 1:
-        parser.error("--repeats must be at least 1")
-    for solver, peer, build, cases, heading in [
-        ("mincut", pymaxflow, segmentation, SEGMENTATIONS, "image, noise, smoothness"),
-        ("expansion", gco, stereo, STEREO, "truncation, smoothness"),
-    ]:
-        if arguments.solver in (None, solver):
-            columns = [heading, "status", "energy", "energy / peer's", "seconds", "peer's", "speed-up"]
-            table = Table(*columns, title=f"{solver} and {peer.__name__}")
-            for case in cases:
-                grid = build(*case)
-                table.add_row(
-                    ", ".join(map(str, case)), *compare(grid, solver, peer(grid), arguments.repeats)
-                )
-            Console(width=120).print(table)
+def mincut() -> Iterator[Row]:
+    """mincut beside PyMaxflow on 512×512 segmentations (image, noise, smoothness), on one thread."""
+    for case in SEGMENTATIONS:
+        grid = segmentation(*case)
+        yield compare(", ".join(map(str, case)), grid, "mincut", pymaxflow(grid))
+
+
+def expansion() -> Iterator[Row]:
+    """expansion beside GCO on stereo with 16 labels and 10^5 pixels (truncation, smoothness), on one thread."""
+    for case in STEREO:
+        grid = stereo(*case)
+        yield compare(", ".join(map(str, case)), grid, "expansion", gco(grid))
+
+
+def auto() -> Iterator[Row]:
+    """auto on the same stereo models, on every core. Its times are multiples of GCO's."""
+    for case in STEREO:
+        grid = stereo(*case)
+        model, peer = grid.model(), gco(grid)
+        seconds = best_seconds(peer, 1)
+        result = mb.solve(model, time_limit=6 * seconds)
+        closed = (row.seconds for row in result.trace if row.lower_bound >= (1 - 1e-3) * row.energy)
+        yield {
+            "instance": ", ".join(map(str, case)),
+            "GCO's seconds": seconds,
+            "to its energy": seconds_to(result, model.energy(peer())) / seconds,
+            "to a gap of 0.1%": next(closed, math.inf) / seconds,
+            "to a proof": result.seconds / seconds if result.status == "optimal" else "-",
+        }
 
 
 if __name__ == "__main__":
-    main()
+    run_chosen(__doc__, {"mincut": mincut, "expansion": expansion, "auto": auto})
