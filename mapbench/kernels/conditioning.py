@@ -3,7 +3,8 @@
 import numpy as np
 
 from mapbench.kernels.adjacency import Incidence
-from mapbench.kernels.elimination.buckets import bucket_workspace, gather
+from mapbench.kernels.elimination.buckets import bucket_workspace
+from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Ints
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.scalars import unsigned
 from mapbench.model.arrays import Floats, Ints
 
 
@@ -75,7 +76,13 @@ def total_cost(graph: FactorGraph, labels: Ints) -> float:
     """The cost of int32 `labels`."""
     total = 0.0
     for variable in range(len(graph.cardinalities)):
-        total += graph.unary[graph.unary_start[variable] + labels[variable]]
+        total += graph.unary[unsigned(graph.unary_start[variable] + labels[variable])]
+    if len(graph.scope) == 2 * len(graph.weight):
+        for edge in range(unsigned(len(graph.weight))):
+            u, v = unsigned(graph.scope[edge + edge]), unsigned(graph.scope[edge + edge + unsigned(1)])
+            entry = graph.table_offset[edge] + labels[u] * graph.cardinalities[v] + labels[v]
+            total += graph.weight[edge] * graph.tables[unsigned(entry)]
+        return total
     for factor in range(len(graph.weight)):
         total += factor_cost(graph, factor, labels)
     return total

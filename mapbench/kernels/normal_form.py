@@ -7,6 +7,7 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.scalars import boolean, signed, unsigned
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, starts_of
 
@@ -59,9 +60,10 @@ def normal_form(model: Model) -> NormalForm:
         model.table_start,
         model.table_entries,
     )
-    copied_to = np.zeros((len(model.table_start), 2), np.int64)
-    lowest = np.empty((len(model.table_start), 2))
-    kept, entries, floor, error, magnitude, integer, impossible = _fill(source, graph, copied_to, lowest)
+    copied_to = np.zeros(2 * len(model.table_start), np.int64)
+    lowest = np.empty(len(copied_to))
+    all_free = bool(free_labels.min(initial=2) > 1)
+    kept, entries, floor, error, magnitude, integer, impossible = _fill(source, graph, copied_to, lowest, all_free)
     graph = graph._replace(
         scope_start=graph.scope_start[: kept + 1],
         scope=graph.scope[: graph.scope_start[kept]],
@@ -89,18 +91,19 @@ def _sliced_entries(model: Model) -> int:
 
 
 @inlined
-def _lowest_entry(source: _Source, table: int, sign: float) -> float:
+def _lowest_entry(entries: Floats, first: int, end: int, sign: float) -> float:
     lowest = np.inf
-    for entry in range(source.table_start[table], source.table_start[table + 1]):
-        lowest = min(lowest, sign * source.entries[entry])
+    for entry in range(first, end):
+        lowest = sign * entries[entry] if sign * entries[entry] < lowest else lowest
     return lowest
 
 
 @inlined
-def _all_integers(source: _Source, table: int, weight: float) -> bool:
-    for entry in range(source.table_start[table], source.table_start[table + 1]):
-        cost = weight * source.entries[entry]
-        if cost != np.floor(cost):
+def _all_integers(entries: Floats, first: int, end: int, scale: float, sign: float, low: float) -> bool:
+    """In the model and in the graph, which can differ where a product is whole only by rounding."""
+    for entry in range(first, end):
+        cost, shifted = scale * entries[entry], scale * (sign * entries[entry] - low)
+        if cost != np.floor(cost) or shifted != np.floor(shifted):
             return False
     return True
 
@@ -121,65 +124,105 @@ def _source_entry(source: _Source, factor: int, index: int) -> int:
     return entry
 
 
+@inlined
+def _added(total: float, error: float, term: float) -> tuple[float, float]:
+    """Knuth's two-sum keeps what each addition loses, since the floor's terms can cancel."""
+    rounded = total + term
+    return rounded, error + ((total - (rounded - (rounded - total))) + (term - (rounded - total)))
+
+
 @kernel
-def _fill(
-    source: _Source, graph: FactorGraph, copied_to: Ints, lowest: Floats
-) -> tuple[int, int, float, float, float, bool, int]:
-    """`copied_to[t, s]` is one more than the offset of table t's copy for weights of sign s, if any."""
-    kept, slots, used = 0, 0, 0
+def _fill_shared_edges(
+    source: _Source, graph: FactorGraph, copied_to: Ints, lowest: Floats, factor: int, kept: int, integer: bool, sums: tuple[float, float, float]
+) -> tuple[int, tuple[float, float, float]]:
+    """Most of a large model: the run of edges from `factor` that share its table, which is copied already.
+
+    Returns how many. While `integer`, the table must be whole, and the run ends at a weight that is not.
+    """
+    one, (floor, error, magnitude) = unsigned(1), sums
+    table, slot, count = source.table_index[factor], unsigned(source.scope_start[factor]), unsigned(0)
+    first, into, into_slot = unsigned(factor), unsigned(kept), unsigned(graph.scope_start[kept])
+    while first + count < len(source.weights) and source.table_index[first + count] == table:
+        weight, at = source.weights[first + count], count + count
+        key = unsigned(2 * table + (weight < 0))
+        if copied_to[key] == 0 or (integer and weight != np.floor(weight)):
+            break
+        term = abs(weight) * lowest[key]
+        (floor, error), magnitude = _added(floor, error, term), magnitude + abs(term)
+        graph.scope[into_slot + at], graph.scope[into_slot + at + one] = source.scope[slot + at], source.scope[slot + at + one]
+        graph.table_offset[into + count], graph.weight[into + count] = copied_to[key] - 1, abs(weight)
+        graph.origin[into + count], graph.scope_start[into + count + one] = first + count, into_slot + at + one + one
+        count += one
+    return signed(count), (floor, error, magnitude)
+
+
+@kernel
+def _fill(source: _Source, graph: FactorGraph, copied_to: Ints, lowest: Floats, all_free: bool) -> tuple[int, int, float, float, float, bool, int]:
+    """`copied_to[2t + s]` is one more than the offset of table t's copy for weights of sign s, if any.
+
+    `all_free` says that every variable has a choice.
+    """
+    one, entries = unsigned(1), source.entries
+    kept = slots = used = unsigned(0)
     floor, error, magnitude = 0.0, 0.0, 0.0
-    integer, whole_table, impossible = True, -1, -1
+    integer, whole_table, impossible = boolean(True), -1, -1
     graph.scope_start[0] = 0
-    for factor in range(len(source.weights)):
-        table, weight = source.table_index[factor], source.weights[factor]
-        first = source.table_start[table]
-        negative = 1 if weight < 0 else 0
-        sign, scale = 1.0 - 2 * negative, abs(weight)
-        free, size, sliced = 0, 1, False
-        for slot in range(source.scope_start[factor], source.scope_start[factor + 1]):
-            variable = source.scope[slot]
-            sliced |= source.observed[variable] >= 0
-            if graph.cardinalities[variable] > 1:
-                graph.scope[slots + free] = variable
-                free += 1
-                size *= graph.cardinalities[variable]
-        shareable = free > 1 and not sliced
-        copy = copied_to[table, negative] if shareable else 0
-        low = lowest[table, negative] if copy else _lowest_entry(source, table, sign)
+    factor = unsigned(0)
+    while factor < len(source.weights):
+        table, weight = unsigned(source.table_index[factor]), source.weights[factor]
+        first, end = unsigned(source.table_start[table]), unsigned(source.table_start[table + one])
+        begin, stop = unsigned(source.scope_start[factor]), unsigned(source.scope_start[factor + one])
+        key, sign, scale = table + table + unsigned(weight < 0), 1.0 - 2.0 * (weight < 0), abs(weight)
+        free, size, sliced = stop - begin, end - first, False
+        if all_free and free == 2 and copied_to[key] and (not integer or signed(table) == whole_table):
+            count, (floor, error, magnitude) = _fill_shared_edges(
+                source, graph, copied_to, lowest, signed(factor), signed(kept), integer, (floor, error, magnitude)
+            )
+            factor, kept, slots = factor + unsigned(count), kept + unsigned(count), slots + unsigned(2 * count)
+            if count:
+                continue
+        if all_free and one <= free <= 2:
+            graph.scope[slots], graph.scope[slots + free - one] = source.scope[begin], source.scope[stop - one]
+        else:
+            free, size = unsigned(0), one
+            for slot in range(begin, stop):
+                variable = unsigned(source.scope[slot])
+                sliced |= source.observed[variable] >= 0
+                if graph.cardinalities[variable] > 1:
+                    graph.scope[slots + free] = variable
+                    free, size = free + one, size * unsigned(graph.cardinalities[variable])
+        shareable = free > one and not sliced
+        copy = copied_to[key] if shareable else 0
+        low = lowest[key] if copy else _lowest_entry(entries, first, end, sign)
         if low == np.inf:
-            low, impossible = 0.0, factor
+            low, impossible = 0.0, signed(factor)
 
-        # Neumaier's summation, since the floor's terms can cancel.
-        term = scale * low
-        total = floor + term
-        error += (floor - total) + term if abs(floor) >= abs(term) else (term - total) + floor
-        floor = total
-        magnitude += abs(term)
-        if integer and not (table == whole_table and weight == np.floor(weight)):
-            integer = _all_integers(source, table, weight)
-            whole_table = table if _all_integers(source, table, 1.0) else -1
+        (floor, error), magnitude = _added(floor, error, scale * low), magnitude + abs(scale * low)
+        if integer and not (signed(table) == whole_table and weight == np.floor(weight)):
+            integer = _all_integers(entries, first, end, scale, sign, low)
+            if copy and _all_integers(entries, first, end, 1.0, sign, low):
+                whole_table = signed(table)
 
-        if copy == 0 and source.scope_start[factor + 1] > source.scope_start[factor]:
-            home = graph.scope[slots] if free else source.scope[source.scope_start[factor]]
+        if copy == 0 and stop > begin:
+            home = unsigned(graph.unary_start[unsigned(graph.scope[slots] if free else source.scope[begin])])
             possible = False
             for index in range(size):
-                entry = _source_entry(source, factor, index) if sliced else index
-                cost = sign * source.entries[first + entry] - low
+                entry = unsigned(_source_entry(source, signed(factor), signed(index))) if sliced else index
+                cost = sign * entries[first + entry] - low
                 possible |= cost < np.inf
-                if free > 1:
+                if free > one:
                     graph.tables[used + index] = cost
                 else:
-                    graph.unary[graph.unary_start[home] + index] += scale * cost
+                    graph.unary[home + index] += scale * cost
             if not possible:
-                impossible = factor
-            if free > 1:
-                copy = used + 1
-                used += size
+                impossible = signed(factor)
+            if free > one:
+                copy, used = signed(used + one), used + size
             if shareable:
-                copied_to[table, negative], lowest[table, negative] = copy, low
-        if free > 1:
+                copied_to[key], lowest[key] = copy, low
+        if free > one:
             graph.table_offset[kept], graph.weight[kept], graph.origin[kept] = copy - 1, scale, factor
-            kept += 1
-            slots += free
+            kept, slots = kept + one, slots + free
             graph.scope_start[kept] = slots
-    return kept, used, floor, error, magnitude, integer, impossible
+        factor += one
+    return signed(kept), signed(used), floor, error, magnitude, integer, impossible

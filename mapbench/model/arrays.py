@@ -89,5 +89,8 @@ def partial_sums(terms: Floats) -> list[float]:
     """A short list whose `math.fsum` is the sum of `terms`: exactly if they are few, else to a few ulps."""
     if len(terms) <= 4096:
         return terms.tolist()
-    whole = len(terms) // 64 * 64
-    return [*terms[:whole].reshape(-1, 64).sum(axis=1).tolist(), math.fsum(terms[whole:].tolist())]
+    # Halving seven times takes each term through seven roundings, and leaves few enough for fsum.
+    halves, rest = terms[: len(terms) // 128 * 128], terms[len(terms) // 128 * 128 :]
+    for _ in range(7):
+        halves = halves[: len(halves) // 2] + halves[len(halves) // 2 :]
+    return [math.fsum(halves.tolist()), *rest.tolist()]

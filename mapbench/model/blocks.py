@@ -21,8 +21,8 @@ class Block(NamedTuple):
 def factor_blocks(scope_start: Ints, scope_variables: Ints) -> Iterator[Block]:
     for first in range(0, len(scope_start) - 1, BLOCK_FACTORS):
         starts = scope_start[first : first + BLOCK_FACTORS + 1]
-        arities = np.diff(starts)
-        if arities.min() == arities.max():
+        arities = starts[1:] - starts[:-1]
+        if (arities == arities[0]).all():
             scopes = scope_variables[starts[0] : starts[-1]].reshape(len(arities), arities[0])
             yield Block(slice(first, first + len(arities)), scopes)
             continue

@@ -194,22 +194,24 @@ class Model:
 
     def factor_costs(self, assignment: ArrayLike) -> Iterator[Floats]:
         """What each factor costs at `assignment`, in the groups of `blocks`."""
-        labels = self.check_assignment(assignment)
+        labels, sizes = self.check_assignment(assignment).astype(np.int64, copy=False), self.cardinalities
+        common_size = int(sizes[0]) if len(sizes) and sizes.min() == sizes.max() else None
+        # Indices are known to be in range, and "wrap" is the mode that numpy checks fastest.
         for factors, scopes in self.blocks():
-            entry = np.zeros(len(scopes), np.int64)
-            for axis, variables in enumerate(scopes.T):
-                if axis:
-                    entry *= self.cardinalities.take(variables)
-                entry += labels.take(variables)
-            entry += self.table_start.take(self.table_index[factors])
-            yield self.table_entries.take(entry) * self.weights[factors]
+            chosen = labels.take(scopes, mode="wrap").T
+            entry = chosen[0] if len(chosen) else 0
+            for axis in range(1, len(chosen)):
+                entry = entry * (common_size or sizes.take(scopes[:, axis], mode="wrap")) + chosen[axis]
+            entry = entry + self.table_start.take(self.table_index[factors], mode="wrap")
+            yield self.table_entries.take(entry, mode="wrap") * self.weights[factors]
 
     def energy(self, assignment: ArrayLike) -> float:
         """The energy of a full assignment: +inf if it is forbidden, cut off or against the evidence."""
         labels = self.check_assignment(assignment)
         sums = [term for costs in self.factor_costs(labels) for term in partial_sums(costs)]
         total = math.fsum([self.constant, *sums])
-        against_evidence = ((self.observed >= 0) & (self.observed != labels)).any()
+        seen = np.flatnonzero(self.observed >= 0)
+        against_evidence = (self.observed[seen] != labels[seen]).any()
         return math.inf if against_evidence or total >= self.cutoff else total
 
     def given(self, labels: Mapping[int, int]) -> Self:

@@ -4,6 +4,7 @@ import numpy as np
 
 from mapbench.kernels.elimination.buckets import Buckets, scope_of
 from mapbench.kernels.elimination.contraction import Scratch, contract, entry_at
+from mapbench.kernels.elimination.small_binary import minimise_small_binary
 from mapbench.kernels.jit import kernel
 from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Ints
@@ -40,6 +41,11 @@ def eliminate(
 ) -> tuple[int, int, int]:
     """Compute the messages from `position` to `end`. Returns where to resume, and the work left."""
     while position < end and work > 0:
+        if temperature == 0 and not by_maximum:
+            size = minimise_small_binary(buckets, scratch, position, first_message + position)
+            if size > 0:
+                position, work = position + 1, work - 64 - 4 * size
+                continue
         scratch.axes[0] = position
         tables, message = signed(buckets.first_table[position]), first_message + position
         done, work = contract(buckets, scratch, tables, 1, message, temperature, by_maximum, done, work)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.adjacency import Adjacency, Incidence
-from mapbench.kernels.elimination.buckets import Buckets, bucket_workspace, entries_of, gather, plan_messages
+from mapbench.kernels.elimination.buckets import Buckets, bucket_workspace, entries_of, plan_messages
+from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.elimination.contraction import Scratch, scratch_for
 from mapbench.kernels.elimination.ordering import (
     MIN_FILL,
@@ -141,10 +142,11 @@ def solve_region(solver: RegionSolver, region: Ints, labels: Ints) -> Outcome:
         _soften_forbidden(buckets, tables)
     for position in range(count):
         solver.before[position] = solver.after[position] = labels[solver.order[position]]
-    gain = 0.0
-    if decode(buckets, scratch, zero, count, by_maximum, solver.after) > 0:
-        old, new = gathered_cost(buckets, tables, solver.before), gathered_cost(buckets, tables, solver.after)
-        if new < old * (1 - solver.least_gain):
+    gain, old = 0.0, gathered_cost(buckets, tables, solver.before)
+    enough = old * (1 - solver.least_gain)
+    if optimum < enough and decode(buckets, scratch, zero, count, by_maximum, solver.after) > 0:
+        new = gathered_cost(buckets, tables, solver.after)
+        if new < enough:
             gain = old - new if feasible else np.inf
             for position in range(count):
                 labels[solver.order[position]] = solver.after[position]

@@ -15,7 +15,8 @@ from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.jit import kernel
 from mapbench.kernels.messages.forms import BINARY
 from mapbench.kernels.messages.min_sum import LINK, Factors, binary_message, fill_link, send
-from mapbench.kernels.messages.rows import HUGE, added, added_rounding_down, drained, scaled, signed
+from mapbench.kernels.messages.rows import HUGE, added, added_rounding_down, drained, scaled
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 _EPSILON = sys.float_info.epsilon

@@ -6,7 +6,7 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph, table_size
 from mapbench.kernels.jit import inlined, kernel
-from mapbench.kernels.messages.rows import signed
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 BINARY, POTTS, NARROW_LINEAR, NARROW_QUADRATIC, LINEAR, QUADRATIC, DENSE, HIGHER = range(8)

@@ -25,7 +25,8 @@ from mapbench.kernels.messages.forms import (
     WINDOW,
     Forms,
 )
-from mapbench.kernels.messages.rows import HUGE, added, relaxed, relaxed_from_both_sides, scaled, signed
+from mapbench.kernels.messages.rows import HUGE, added, relaxed, relaxed_from_both_sides, scaled
+from mapbench.kernels.scalars import signed
 from mapbench.kernels.propagation import next_row
 from mapbench.model.arrays import Floats, Ints
 
@@ -35,15 +36,19 @@ LINK = np.dtype([("own", "u4"), ("other", "u4"), ("factor", "u4"), ("form", "u4"
 
 class Scratch(NamedTuple):
     row: Floats
-    """Has WINDOW spare entries at each end; those in front stay +inf."""
     sums: Floats
     digits: Ints
     offsets: Ints
+    padded: Floats
+    """A row with WINDOW finite entries at each end."""
+    fence: Floats
+    """Zeros, with WINDOW entries of +inf at each end."""
 
 
 def scratch_for(graph: FactorGraph) -> Scratch:
     size = max(int(graph.cardinalities.max(initial=0)), 64) + 2 * WINDOW
-    return Scratch(np.full(size, np.inf), np.zeros(size), np.zeros(size, np.int64), np.zeros(65, np.int64))
+    fence = np.pad(np.zeros(size), WINDOW, constant_values=np.inf)
+    return Scratch(np.zeros(size), np.zeros(size), np.zeros(size, np.int64), np.zeros(65, np.int64), np.zeros(size), fence)
 
 
 class Factors(NamedTuple):
@@ -83,17 +88,24 @@ def send(factors: Factors, link: Any, count: int, source: Floats, sign: float, o
         relaxed(count, (out, at), lowest + cap, -0.0, sign, (source, link.other))
         return count
     if link.form == NARROW_LINEAR or link.form == NARROW_QUADRATIC:
-        weight, row = factors.graph.weight[link.factor], factors.scratch.row
+        weight, other = factors.graph.weight[link.factor], signed(link.other)
         slope, cap = weight * factors.forms.slope[link.factor], weight * factors.forms.cap[link.factor]
-        scaled(WINDOW, (row, WINDOW + count), 1.0, np.inf)
-        lowest = scaled(count, (row, WINDOW), sign, (source, link.other))
-        relaxed(count, (out, at), lowest + cap, -0.0, sign, (source, link.other))
+        # Reading a row at a shift just after writing it would stall, so the source is read where it
+        # lies, and a fence hides its neighbours. Only at the array's ends is it copied first.
+        if other < WINDOW or other + count + WINDOW > len(source):
+            scaled(WINDOW, (factors.scratch.padded, WINDOW + count), 1.0, 0.0)
+            scaled(count, (factors.scratch.padded, WINDOW), 1.0, (source, other))
+            source, other = factors.scratch.padded, WINDOW
+        best, fence = (factors.scratch.sums, 0), factors.scratch.fence
+        lowest = scaled(count, best, sign, (source, other))
         distance, penalty = 1, slope
         while penalty < cap and distance <= WINDOW:
-            left, right = (row, WINDOW - distance), (row, WINDOW + distance)
-            relaxed_from_both_sides(count, (out, at), (out, at), penalty, left, right)
+            left, right = (source, other - distance), (source, other + distance)
+            fences = (fence, WINDOW - distance), (fence, len(fence) - WINDOW - count + distance)
+            relaxed_from_both_sides(count, best, best, penalty, sign, left, fences[0], right, fences[1])
             distance += 1
             penalty = slope * (distance if link.form == NARROW_LINEAR else distance * distance)
+        relaxed(count, (out, at), lowest + cap, -0.0, 1.0, best)
         return count * distance
     return _send_slowly(factors, link, count, source, sign, out, at)
 
@@ -110,7 +122,7 @@ def _scan_linear(out: Floats, slope: float) -> None:
 @inlined
 def _scan_quadratic(out: Floats, slope: float, limit: float, scratch: Scratch) -> None:
     """The lower envelope of the parabolas that start below `limit`."""
-    heights, roots, begins, top = scratch.row[WINDOW:], scratch.digits, scratch.sums, -1
+    heights, roots, begins, top = scratch.row, scratch.digits, scratch.sums, -1
     for label in range(len(out)):
         if out[label] < limit:
             crossing = -np.inf
@@ -154,10 +166,10 @@ def _send_slowly(
         return 8 * count
     if link.own < link.other:
         row = factors.scratch.row
-        scaled(others, (row, WINDOW), sign, (source, link.other))
+        scaled(others, (row, 0), sign, (source, link.other))
         for label in range(count):
             costs = (graph.tables, offset + label * others)
-            out[at + label] = min(added(others, None, (row, WINDOW), weight, costs), HUGE)
+            out[at + label] = min(added(others, None, (row, 0), weight, costs), HUGE)
     else:
         scaled(count, (out, at), 1.0, HUGE)
         for label in range(others):
@@ -184,10 +196,10 @@ def send_by_enumeration(
     """For any arity, over the labels whose `unary` is finite. Returns the work done."""
     first, last = graph.scope_start[factor], graph.scope_start[factor + 1] - 1
     count, weight = graph.cardinalities[graph.scope[last]], graph.weight[factor]
-    row, sums, digits, offsets = scratch
+    row, sums, digits, offsets = scratch[:4]
     for label in range(count):
         alive = unary[graph.unary_start[graph.scope[last]] + label] < np.inf
-        row[WINDOW + label] = sign * source[starts[last] + label] if alive else np.inf
+        row[label] = sign * source[starts[last] + label] if alive else np.inf
     scaled(graph.cardinalities[graph.scope[slot]], (out, at), 1.0, HUGE)
     sums[0], work = 0.0, 0
     while True:
@@ -204,6 +216,6 @@ def send_by_enumeration(
         else:
             entry = at + digits[slot - first]
             out[entry] = min(
-                out[entry], sums[last - first] + added(count, None, (row, WINDOW), weight, costs)
+                out[entry], sums[last - first] + added(count, None, (row, 0), weight, costs)
             )
         work += count + 16

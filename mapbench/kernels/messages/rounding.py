@@ -13,7 +13,8 @@ from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.messages.min_sum import Scratch, send_by_enumeration
-from mapbench.kernels.messages.rows import added, scaled, signed
+from mapbench.kernels.messages.rows import added, scaled
+from mapbench.kernels.scalars import signed
 from mapbench.kernels.propagation import REMOVED, Domains, propagate, remove, restore, wake
 from mapbench.model.arrays import Floats, Ints
 

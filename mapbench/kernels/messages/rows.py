@@ -20,9 +20,6 @@ from numba.extending import intrinsic
 HUGE = 1e295
 """Stands in for infinity in messages: above any cost, yet safe to add and subtract."""
 
-signed = cast(Callable[[Any], int], np.int64)
-"""In a kernel `int` keeps a narrow or unsigned type, and each type compiles a callee again."""
-
 _WIDEST = 8
 
 
@@ -130,8 +127,11 @@ def relaxed(limit: Lanes, base: Lanes, scale: Lanes, row: Lanes) -> Lanes:
 
 
 @_rowwise
-def relaxed_from_both_sides(limit: Lanes, penalty: Lanes, left: Lanes, right: Lanes) -> Lanes:
-    return left.at_most(right).plus(penalty).at_most(limit)
+def relaxed_from_both_sides(
+    limit: Lanes, penalty: Lanes, scale: Lanes, left: Lanes, left_fence: Lanes, right: Lanes, right_fence: Lanes
+) -> Lanes:
+    nearest = scale.times(left).plus(left_fence).at_most(scale.times(right).plus(right_fence))
+    return nearest.plus(penalty).at_most(limit)
 
 
 @_rowwise

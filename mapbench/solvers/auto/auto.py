@@ -22,7 +22,7 @@ class Auto(Solver):
         None, help="Breed so many solutions, then visit as many proof nodes: a run that repeats.", minimum=0
     )
     search_too: bool = option(True, help="False leaves only the work on the bound and the proof.")
-    outside: bool = option(True, help="Let milp help with models that resist the prover.")
+    outside: bool = option(True, help="Let cpsat help with models that resist the prover.")
 
     def search(self, run: Run) -> StopReason:
         campaign = Campaign(run, searches=self.search_too, outside=self.outside)

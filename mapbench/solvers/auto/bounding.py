@@ -41,12 +41,12 @@ class Bounding:
         ascent = DualAscent(problem.graph, problem.incidence, run.slices(), start=problem.messages)
         checkpoint, earlier = (8 if self.is_root else 4), -math.inf
         while True:
-            sweeps = 1 + ascent.sweeps // 4 if self.is_root else checkpoint - ascent.sweeps
+            sweeps = 2 + ascent.sweeps // 4 if self.is_root else checkpoint - ascent.sweeps
             if not ascent.sweep(min(sweeps, checkpoint - ascent.sweeps), run.slices()):
                 return Raised(None)
             bound = problem.constant + ascent.bound()
             if bound < prover.target and (labels := ascent.round(run.slices())) is not None:
-                prover.offer(problem, labels, "dual ascent")
+                prover.suggest(problem, labels, fuse=ascent.sweeps > 8)
             if self.is_root and math.isfinite(bound):
                 self.node.record(lambda: Dual(ascent.messages).step(), bound, draft=True)
                 prover.publish("dual ascent")

@@ -1,6 +1,7 @@
 """What `auto` runs on a graph, in what order and with what share of the cores."""
 
 import math
+from functools import partial
 
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.spins import has_spin_form
@@ -8,6 +9,7 @@ from mapbench.model.arrays import Ints
 from mapbench.result import BoundSource
 from mapbench.solvers.auto.label_breeder import LabelBreeder
 from mapbench.solvers.auto.ledger import Ledger
+from mapbench.solvers.auto.moves import expand, suits_expansion
 from mapbench.solvers.auto.prover import Prover
 from mapbench.solvers.auto.spin_breeder import SpinBreeder
 from mapbench.solvers.auto.subproblem import Subproblem
@@ -68,6 +70,8 @@ class Campaign:
         try:
             if not is_spin:
                 self.proving = team.start(self._prove, share=4.0)
+            if searches and not is_spin:
+                team.start(self._expand, share=4.0)
             for _ in range(root.threads * searches):
                 team.start(self._search, delay=0.0 if is_spin else 0.01 + 1e-5 * root.graph.num_variables)
             if is_spin:
@@ -101,10 +105,17 @@ class Campaign:
         except UnsupportedModelError as error:
             self.root.details["prover_stopped"] = str(error)
 
+    def _expand(self, run: Run) -> None:
+        """From scratch, and then from what fusion has made of that."""
+        if suits_expansion(run.graph):
+            for labels in (run.cheapest_labels, self.root.initial_labels):
+                expand(run, labels(), partial(self.ledger.offer, self.root))
+
     def _search(self, run: Run) -> None:
         while not run.out_of_time:
             tournament = self.tournament
             breeder = self._breeder(run, tournament.problem)
+            tournament.polish(breeder, self.root.best)
             while tournament is self.tournament and not run.out_of_time:
                 tournament.play_round(breeder, self.root.best)
                 self.bred += 1
@@ -118,8 +129,8 @@ class Campaign:
         return (SpinBreeder if has_spin_form(problem.graph) else LabelBreeder)(part, report)
 
     def _ask_outside(self, run: Run) -> None:
-        """`milp` cannot take turns, so on a single core it gets doubling stretches of time."""
-        from mapbench.solvers.programs.milp import Milp
+        """`cpsat` cannot take turns, so on a single core it gets doubling stretches of time."""
+        from mapbench.solvers.programs.cpsat import CpSat
 
         seconds = math.inf if self.root.threads > 1 else 2 * _OUTSIDE_AFTER
         while not run.out_of_time:
@@ -131,12 +142,12 @@ class Campaign:
                 *_: float, core: Subproblem = core, part: Run = part, set_aside: float = set_aside
             ) -> None:
                 if part.best is not None:
-                    self.prover.offer(core, part.best, "milp")
+                    self.prover.offer(core, part.best, "cpsat")
                 bound = min(set_aside, core.constant + part.bound)
-                self.ledger.raise_bound(self.root, bound, BoundSource.OUTSIDE_SOLVER, "milp")
+                self.ledger.raise_bound(self.root, bound, BoundSource.OUTSIDE_SOLVER, "cpsat")
 
             part.on_progress = forward
-            Milp().search(part)
+            CpSat().search(part)
             if not part.out_of_time:
                 return
             seconds *= 2

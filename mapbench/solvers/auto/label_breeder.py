@@ -27,9 +27,12 @@ class LabelBreeder(Breeder):
 
     def fresh(self) -> Solution:
         labels = self.run.rng.integers(self.run.graph.cardinalities, dtype=np.int32)
-        labels = self.chain.cooled(labels, np.geomspace(*self.temperatures, round(self.sweeps)))
+        # How hot is hot enough is only a guess, so it varies.
+        hot, cold = self.temperatures
+        hot *= 2 ** self.run.rng.uniform(-1, 1)
+        labels = self.chain.cooled(labels, np.geomspace(hot, cold, round(self.sweeps)))
         self.sweeps = min(1.05 * self.sweeps, _MOST_SWEEPS)
-        solution = self._polished(labels)
+        solution = self.polished(self.adopted(labels))
         self.report(solution.values, "annealing and balls")
         return solution
 
@@ -45,7 +48,7 @@ class LabelBreeder(Breeder):
         labels = np.add.reduceat(lower, graph.unary_start[:-1], dtype=np.int32)[choices.variables]
         exact = solve_nearly_whole(self.run.part(choices.graph), labels, _BUCKET, attempts=4)
         labels = choices.lift(labels)
-        child = self._polished(labels) if len(parents) > 3 else self.adopted(labels)
+        child = self.polished(self.adopted(labels)) if len(parents) > 3 else self.adopted(labels)
         return min(child, parents[0], key=lambda solution: solution.cost), exact
 
     def adopted(self, labels: Ints) -> Solution:
@@ -54,10 +57,10 @@ class LabelBreeder(Breeder):
     def labels(self, solution: Solution) -> Ints:
         return solution.values
 
-    def _polished(self, labels: Ints) -> Solution:
+    def polished(self, solution: Solution) -> Solution:
         part = self.run.part(self.run.graph)
-        part.start = labels
+        part.start = solution.values
         vars(part).update(incidence=self.run.incidence, adjacency=self.run.adjacency)
         search = Loc().prepare(part)
-        search.iterate(math.ceil(len(labels) / 20) + 3)
+        search.iterate(math.ceil(len(solution.values) / 20) + 3)
         return self.adopted(search.state.labels)

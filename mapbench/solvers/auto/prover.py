@@ -17,6 +17,7 @@ from mapbench.solvers.auto.cycle_relaxation import takes_cycles
 from mapbench.solvers.auto.ledger import Ledger
 from mapbench.solvers.auto.proof_tree import ProofNode
 from mapbench.solvers.auto.subproblem import Subproblem
+from mapbench.solvers.cuts.fusion import fuse_labels
 from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, OutOfTime
 from mapbench.solvers.exact.orders import Forecast, OrderSearch
 from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, Run
@@ -26,6 +27,7 @@ QUICK_OPERATIONS = 4e6
 _MOST_OPERATIONS, _MOST_CHECKABLE_OPERATIONS = 6e8, 1e8
 """At most 2.4 GB of messages for us; and seconds of work for the checker."""
 _MAX_DEPTH = 200
+_FUSED_VARIABLES = 500
 _MAX_CYCLE_FACTORS = 500_000
 _MAX_ORDERED_VARIABLES = 300_000
 
@@ -82,6 +84,14 @@ class Prover:
     def offer(self, problem: Subproblem, labels: Ints, step: str) -> None:
         if problem.constant + total_cost(problem.graph, labels) < self.root.best_cost:
             self.ledger.offer(self.root, problem.lift(labels), step)
+
+    def suggest(self, problem: Subproblem, labels: Ints, fuse: bool) -> None:
+        """Offer a rounding of the dual. It is often poor as a whole, yet right where the best is wrong."""
+        self.offer(problem, labels, "dual ascent")
+        is_large = problem.graph.num_variables >= _FUSED_VARIABLES and not takes_cycles(problem.graph)
+        if fuse and is_large and problem.graph.is_pairwise and self.root.best is not None:
+            fused = fuse_labels(problem.graph, self.reference(problem), labels, self.run.slices())
+            self.offer(problem, fused, "fusion")
 
     def reference(self, problem: Subproblem) -> Ints:
         return problem.project(self.root.initial_labels())

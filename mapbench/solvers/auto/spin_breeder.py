@@ -16,9 +16,7 @@ from mapbench.solvers.local.annealing import Chain
 from mapbench.solvers.local.strips import StripSweeper
 from mapbench.solvers.run import Run
 
-PASSES = 2
-BUCKET = 1 << 13
-POLISH = 1
+_BUCKET = 1 << 13
 _ANNEALING_SWEEPS = 100
 _THIN_STRIPS = 24
 """Strips that average fewer nodes than this show that the graph has no narrow bands."""
@@ -42,10 +40,9 @@ class SpinBreeder(Breeder):
             )
         spins = np.zeros(len(self.graph.field), np.int8)
         is_first = self.best_reported == np.inf
-        for _ in range(PASSES - 1):
-            self.strips.sweep(spins)
-            if is_first:
-                self._scored(spins, "strips")
+        self.strips.sweep(spins)
+        if is_first:
+            self._scored(spins, "strips")
         self.strips.sweep(spins)
         solution = self._scored(spins, "strips")
         if (
@@ -60,13 +57,17 @@ class SpinBreeder(Breeder):
     def combined(self, parents: list[Solution]) -> tuple[Solution, bool]:
         clusters = clusters_of(self.graph, [parent.values for parent in parents])
         keeps = np.ones(len(clusters.graph.field), np.int32)
-        exact = solve_nearly_whole(self.run.part(as_factor_graph(clusters.graph)), keeps, BUCKET, attempts=3)
+        exact = solve_nearly_whole(self.run.part(as_factor_graph(clusters.graph)), keeps, _BUCKET, attempts=3)
         spins = parents[0].values * spins_of(keeps)[clusters.cluster_of]
         if len(parents) > 3:
-            for _ in range(POLISH):
-                self.strips.sweep(spins)
+            self.strips.sweep(spins)
         child = Solution(spin_energy(self.graph, spins), spins)
         return min(child, parents[0], key=lambda solution: solution.cost), exact
+
+    def polished(self, solution: Solution) -> Solution:
+        spins = solution.values.copy()
+        self.strips.sweep(spins)
+        return Solution(spin_energy(self.graph, spins), spins)
 
     def adopted(self, labels: Ints) -> Solution:
         spins = spins_of(labels)

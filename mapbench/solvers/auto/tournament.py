@@ -10,6 +10,8 @@ from mapbench.model.arrays import Ints
 from mapbench.solvers.auto.subproblem import Subproblem
 from mapbench.solvers.run import Run
 
+_FIRST_PARENTS, _FEWEST_PARENTS, _MOST_PARENTS = 5, 4, 8
+
 
 class Solution(NamedTuple):
     cost: float
@@ -32,6 +34,10 @@ class Breeder(ABC):
         """No worse than the first parent, which is the best; and whether it is the best mixture of them."""
 
     @abstractmethod
+    def polished(self, solution: Solution) -> Solution:
+        """After a round of exact moves on regions."""
+
+    @abstractmethod
     def adopted(self, labels: Ints) -> Solution: ...
 
     @abstractmethod
@@ -45,8 +51,14 @@ class Tournament:
         self.problem = problem
         self.champion: Solution | None = None
         self._levels: dict[int, list[Solution]] = defaultdict(list)
-        self._parents: dict[int, int] = defaultdict(lambda: FIRST_PARENTS)
+        self._parents: dict[int, int] = defaultdict(lambda: _FIRST_PARENTS)
         self._lock = threading.Lock()
+
+    def polish(self, breeder: Breeder, best_known: Ints | None) -> None:
+        """Labels from elsewhere, such as a warm start, may be far better than any that can be bred soon."""
+        if best_known is not None:
+            solution = breeder.polished(breeder.adopted(self.problem.project(best_known)))
+            breeder.report(breeder.labels(solution), "regions")
 
     def play_round(self, breeder: Breeder, best_known: Ints | None) -> None:
         """Breed one solution, and every recombination that it completes."""
@@ -65,7 +77,7 @@ class Tournament:
             solution, was_exact = breeder.combined(sorted(parents, key=lambda parent: parent.cost))
             # More parents gain more, as long as their mixture can still be solved exactly.
             self._parents[level] = min(
-                max(len(parents) + (1 if was_exact else -1), FEWEST_PARENTS), MOST_PARENTS
+                max(len(parents) + (1 if was_exact else -1), _FEWEST_PARENTS), _MOST_PARENTS
             )
             level += 1
 
@@ -83,5 +95,3 @@ class Tournament:
             self.champion = winner
         breeder.report(breeder.labels(winner), "recombination")
 
-
-FIRST_PARENTS, FEWEST_PARENTS, MOST_PARENTS = 5, 4, 8

@@ -18,7 +18,7 @@ from mapbench.solvers.base import Solver
 from mapbench.solvers.local.icm import descend, forbidden_price
 from mapbench.solvers.run import Run
 
-_SAMPLED_VARIABLES = 2000
+_SAMPLED_VARIABLES = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,16 +78,18 @@ class Chain:
             scale = typical * math.sqrt(np.square(np.minimum(strengths / typical, 1)).sum() / linked) or 1.0
             return 0.9 * scale, 0.08 * scale
         labels, costs = run.initial_labels(), np.empty(run.graph.cardinalities.max())
-        gaps = []
+        # What it takes to leave a local minimum sets the scale: to a typical label, and to the next best.
+        labels, typical_rises, least_rises = self.cooled(labels, np.zeros(3)), [], []
         for variable in np.unique(run.rng.choice(run.graph.scope, _SAMPLED_VARIABLES)).tolist():
             local = costs[: run.graph.cardinalities[variable]]
             single_site.costs_given_the_rest(run.graph, run.incidence, labels, variable, local)
-            finite = np.unique(local[local < np.inf])
-            gaps += np.diff(finite[:2]).tolist()
-        if not gaps:
+            lowest, *higher = sorted({cost for cost in local.tolist() if cost < math.inf}) or [0.0]
+            if higher:
+                typical_rises.append(higher[len(higher) // 2] - lowest)
+                least_rises.append(higher[0] - lowest)
+        if not least_rises:
             return self._forbidden_price / 2, self._forbidden_price / 200
-        low, high = np.quantile(gaps, [0.25, 0.75]).tolist()
-        return high, low / 10
+        return float(np.quantile(typical_rises, 0.75)) / 2, float(np.quantile(least_rises, 0.25)) / 16
 
     def anneal(self, labels: Ints, temperatures: Floats) -> bool:
         """Sweep once at each temperature, descend and offer the end. Returns whether all sweeps ran."""

@@ -13,7 +13,7 @@ from mapbench.theory.schedule import RadiusLaw
 
 Border = Literal["clipped", "shifted", "wrapped", "inside"]
 
-PRACTICAL_BALL = 80
+PRACTICAL_BALL = 50
 """Variables in a typical ball by default. Larger balls cost more per variable; smaller ones stall sooner."""
 _SAMPLED_CENTRES = 32
 
