@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import mapbench as mb
-from mapbench.kernels import jit
+from mapbench.kernels import cache
 from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.base import Solver
 from tests.oracle import spin_glass
@@ -99,11 +99,11 @@ print(mb.solve(mb.Model.from_networkx(graph), "loc", radius=3, iterations=50, se
 
 
 def test_a_kernels_cache_key_follows_the_kernels_that_it_imports(tmp_path, monkeypatch):
-    monkeypatch.setattr(jit, "__file__", str(tmp_path / "jit.py"))
+    monkeypatch.setattr(cache, "__file__", str(tmp_path / "cache.py"))
     (tmp_path / "caller.py").write_text("from mapbench.kernels.callee import helper\n")
     digests = []
     for body in ("helper = 1", "helper = 2"):
         (tmp_path / "callee.py").write_text(body)
-        jit.source_digest.cache_clear()
-        digests.append(jit.source_digest("caller"))
+        cache.source_digest.cache_clear()
+        digests.append(cache.source_digest("caller"))
     assert digests[0] != digests[1]

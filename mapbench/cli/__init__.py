@@ -1,53 +1,51 @@
 """The command line. Each command imports what it needs when it runs, so that start-up stays short."""
 
 import contextlib
+import gc
 import os
 import sys
 import threading
 from collections.abc import Sequence
 
-import typer
+import click
 
+from mapbench import __version__
 from mapbench.cli import bench, catalogue, generate, info, solve, studies, verify
 from mapbench.errors import MapbenchError
 
-app = typer.Typer(
-    help="MAP inference in discrete Markov random fields, with answers you can check.",
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+_INTERRUPTED = 130
+
+
+@click.group(
+    commands=[
+        bench.bench,
+        solve.solve,
+        verify.verify,
+        studies.validate,
+        studies.reproduce,
+        generate.generate,
+        info.info,
+        catalogue.solvers,
+        catalogue.families,
+    ],
+    invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    bench.bench,
-    solve.solve,
-    verify.verify,
-    studies.validate,
-    studies.reproduce,
-    generate.generate,
-    info.info,
-    catalogue.solvers,
-    catalogue.families,
-):
-    app.command()(command)
-
-
-@app.callback(invoke_without_command=True)
-def _root(
-    context: typer.Context, version: bool = typer.Option(False, "--version", help="Show the version.")
-) -> None:
-    from mapbench import __version__
-
-    if version or context.invoked_subcommand is None:
-        print(f"mapbench {__version__}" if version else context.get_help())
-        raise typer.Exit
+@click.version_option(__version__, message="mapbench %(version)s")
+@click.pass_context
+def app(context: click.Context) -> None:
+    """MAP inference in discrete Markov random fields, with answers you can check."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status: 0 for an answer, 1 for none, 2 for bad input."""
     try:
         return app(list(arguments), prog_name="mapbench", standalone_mode=False) or 0
-    except typer.TyperException as error:
+    except click.Abort:
+        return _INTERRUPTED
+    except click.ClickException as error:
         message = error.format_message()
     except MapbenchError as error:
         message = str(error)
@@ -60,13 +58,16 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Nothing here multiplies dense matrices, and starting BLAS's threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes many objects and little garbage, so collecting often only slows it.
+    gc.set_threshold(100_000)
     # Names in files, and the Greek in the help, must not crash a console that lacks them.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
-    # An outside solver that could not be interrupted would hold up the exit.
     with contextlib.suppress(BrokenPipeError):
         sys.stdout.flush()
-    sys.stderr.flush()
+    # An outside solver that could not be interrupted would hold up the exit.
     if threading.active_count() > 1:
+        sys.stderr.flush()
         os._exit(status)
+    gc.freeze()
     sys.exit(status)

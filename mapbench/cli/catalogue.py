@@ -2,16 +2,16 @@
 
 import dataclasses
 import inspect
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from mapbench.cli import common
 
 
-def solvers(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show this solver's options.")] = None,
-) -> None:
+@click.command()
+@click.argument("name", required=False)
+def solvers(name: str | None) -> None:
     """List the solvers, or describe one."""
     from mapbench.solvers import registry
 
@@ -25,6 +25,7 @@ def solvers(
     common.print_fields(_options(solver) or [("options", "none")])
 
 
+@click.command()
 def families() -> None:
     """List the graphs and potentials that `generate` takes."""
     from mapbench.generators import GRAPH_FAMILIES, POTENTIAL_FAMILIES

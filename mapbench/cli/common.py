@@ -5,23 +5,21 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from mapbench.errors import OptionError
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, plain or compressed.")]
-Format = Annotated[
-    str | None,
-    typer.Option("--format", metavar="F", help="uai, lg, maxcut, wcsp, cfn or bif. Default: by suffix."),
-]
-Evidence = Annotated[Path | None, typer.Option(metavar="FILE", help="A UAI evidence file.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Seed = Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")]
-Jobs = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="Runs at a time, each in its own process.")
-]
+PATH = click.Path(readable=False, path_type=Path)
+
+model_path = click.argument("path", metavar="MODEL", type=PATH)
+format = click.option("--format", metavar="F", help="uai, lg, maxcut, wcsp, cfn or bif. Default: by suffix.")
+evidence = click.option("--evidence", metavar="FILE", type=PATH, help="A UAI evidence file.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+seed = click.option("--seed", metavar="N", default=0, help="Seeds every random choice.")
+time_limit = click.option(
+    "--time-limit", metavar="S", default=60.0, help="Seconds for a run, or inf. Default: 60."
+)
 
 
 def key_values(pairs: Iterable[str]) -> dict[str, str]:

@@ -1,31 +1,36 @@
 """`mapbench generate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from mapbench.cli import common
 from mapbench.errors import OptionError
 
 
+@click.command()
+@click.argument("family")
+@click.argument("parameters", metavar="[KEY=VALUE]...", nargs=-1)
+@click.option("--output", metavar="FILE", type=common.PATH, required=True, help="The model file to write.")
+@click.option(
+    "--potential", metavar="NAME", default="ising", help="The family of potentials. Default: ising."
+)
+@common.seed
+@common.format
 def generate(
-    family: Annotated[str, typer.Argument(metavar="FAMILY", help="The graph; see `mapbench families`.")],
-    output: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
-    parameters: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Of the graph or of the potentials.")
-    ] = None,
-    potential: Annotated[str, typer.Option(metavar="NAME", help="The family of potentials.")] = "ising",
-    seed: common.Seed = 0,
-    format: common.Format = None,
+    family: str, parameters: tuple[str, ...], output: Path, potential: str, seed: int, format: str | None
 ) -> None:
     """Write a random model.
 
-    For example: mapbench generate grid shape=40x40 alpha=8 --seed 1 --output grid.uai
+    `mapbench families` lists the families and their parameters. For example:
+
+    \b
+    mapbench generate grid shape=40x40 alpha=8 --seed 1 --output grid.uai
     """
     from mapbench import formats, generators
 
-    values: dict[str, Any] = {"potential": potential, "seed": seed} | common.key_values(parameters or [])
+    values: dict[str, Any] = {"potential": potential, "seed": seed} | common.key_values(parameters)
     if "family" in values:
         raise OptionError("the family is the first argument, not a parameter")
     common.check_outputs([output])

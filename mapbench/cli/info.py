@@ -1,6 +1,9 @@
 """`mapbench info`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import click
 
 from mapbench.cli import common
 
@@ -8,12 +11,12 @@ if TYPE_CHECKING:
     from mapbench.model import Model
 
 
-def info(
-    path: common.ModelPath,
-    format: common.Format = None,
-    evidence: common.Evidence = None,
-    as_json: common.AsJson = False,
-) -> None:
+@click.command()
+@common.model_path
+@common.format
+@common.evidence
+@common.as_json
+def info(path: Path, format: str | None, evidence: Path | None, as_json: bool) -> None:
     """Show a model's size, growth and estimated width."""
     from mapbench import formats
 

@@ -5,9 +5,9 @@ import logging
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from mapbench.cli import common
 from mapbench.errors import OptionError
@@ -19,28 +19,44 @@ if TYPE_CHECKING:
 _SHOWN_LABELS = 60
 
 
+@click.command()
+@common.model_path
+@common.format
+@common.evidence
+@click.option(
+    "--query", metavar="FILE", type=common.PATH, help="A UAI query file: marginal MAP over its variables."
+)
+@click.option("--solver", metavar="NAME", help="See `mapbench solvers`. Default: auto.")
+@click.option("--option", metavar="KEY=VALUE", multiple=True, help="See `mapbench solvers NAME`. Repeatable.")
+@common.time_limit
+@common.seed
+@click.option("--threads", metavar="N", type=int, help="Default: every core.")
+@click.option(
+    "--output",
+    metavar="FILE",
+    type=common.PATH,
+    help="Save the answer: as JSON if .json, else as a UAI result.",
+)
+@click.option(
+    "--certificate",
+    metavar="FILE",
+    type=common.PATH,
+    help="Work until the proof can be checked, and save it.",
+)
+@common.as_json
 def solve(
-    path: common.ModelPath,
-    format: common.Format = None,
-    evidence: common.Evidence = None,
-    query: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A UAI query file: marginal MAP over its variables.")
-    ] = None,
-    solver: Annotated[str | None, typer.Option(metavar="NAME", help="See `mapbench solvers`.")] = None,
-    option: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="See `mapbench solvers NAME`. Repeatable.")
-    ] = None,
-    time_limit: Annotated[float, typer.Option(metavar="S", help="Seconds, or inf.")] = 60.0,
-    seed: common.Seed = 0,
-    threads: Annotated[int | None, typer.Option(metavar="N", help="Default: every core.")] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Save the answer: as JSON if .json, else as a UAI result."),
-    ] = None,
-    certificate: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Work until the proof can be checked, and save it.")
-    ] = None,
-    as_json: common.AsJson = False,
+    path: Path,
+    format: str | None,
+    evidence: Path | None,
+    query: Path | None,
+    solver: str | None,
+    option: tuple[str, ...],
+    time_limit: float,
+    seed: int,
+    threads: int | None,
+    output: Path | None,
+    certificate: Path | None,
+    as_json: bool,
 ) -> int:
     """Find the best assignment, and a bound on its error."""
     import mapbench
@@ -48,7 +64,7 @@ def solve(
     from mapbench.solvers import registry
     from mapbench.solvers.start import Budget
 
-    budget, options = vars(Budget.of(time_limit, seed, threads)), common.key_values(option or [])
+    budget, options = vars(Budget.of(time_limit, seed, threads)), common.key_values(option)
     if query and (certificate or solver not in (None, "auto")):
         raise OptionError(
             "--query has its own method and no certificate; leave out --solver and --certificate"

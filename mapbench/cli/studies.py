@@ -3,23 +3,25 @@
 import importlib
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from mapbench.cli import common
 
-Quick = Annotated[bool, typer.Option("--quick", help="Smaller sizes and fewer trials.")]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="For the report. Default: mapbench-results/COMMAND, or COMMAND-quick."),
-]
-Jobs = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="Processes. Default: every core, or one with --quick.")
-]
+_quick = click.option("--quick", is_flag=True, help="Smaller sizes and fewer trials.")
+_out = click.option(
+    "--out", metavar="DIR", type=common.PATH, help="Default: mapbench-results/COMMAND, or COMMAND-quick."
+)
+_jobs = click.option(
+    "--jobs", metavar="N", type=click.IntRange(1), help="Processes. Default: every core, or one with --quick."
+)
 
 
-def validate(quick: Quick = False, out: Out = None, jobs: Jobs = None) -> int:
+@click.command()
+@_quick
+@_out
+@_jobs
+def validate(quick: bool, out: Path | None, jobs: int | None) -> int:
     """Test Theorem 1 of the LOC-ALGO paper, and its lemmas.
 
     The exit status is 1 if a check that must hold fails.
@@ -27,7 +29,11 @@ def validate(quick: Quick = False, out: Out = None, jobs: Jobs = None) -> int:
     return _run_study("validate", quick, out, jobs)
 
 
-def reproduce(quick: Quick = False, out: Out = None, jobs: Jobs = None) -> int:
+@click.command()
+@_quick
+@_out
+@_jobs
+def reproduce(quick: bool, out: Path | None, jobs: int | None) -> int:
     """Repeat the LOC-ALGO paper's Figure 3 and its table.
 
     The exit status is 1 if a check that must hold fails, not if a printed value differs from ours.

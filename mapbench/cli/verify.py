@@ -3,20 +3,19 @@
 import math
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from mapbench.cli import common
 
 
-def verify(
-    path: common.ModelPath,
-    certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="From `solve --certificate`.")],
-    format: common.Format = None,
-    evidence: common.Evidence = None,
-    as_json: common.AsJson = False,
-) -> int:
+@click.command()
+@common.model_path
+@click.argument("certificate", type=common.PATH)
+@common.format
+@common.evidence
+@common.as_json
+def verify(path: Path, format: str | None, evidence: Path | None, certificate: Path, as_json: bool) -> int:
     """Check a certificate in exact arithmetic.
 
     The exit status is 1 if it is rejected, or proves neither an assignment nor infeasibility.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.elimination.region import RegionSolver, solve_region
+from mapbench.kernels.elimination.region import RegionSolver, solve_region_inline
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.regions import collect_ball, collect_square
 from mapbench.model.arrays import Floats, Ints
@@ -118,7 +118,7 @@ def take_steps(
                 for variable in region:
                     state.last_step[np.uint32(variable)] = step
             continue
-        outcome = solve_region(solver, region, state.labels)
+        outcome = solve_region_inline(solver, region, state.labels)
         if outcome.solved < 0:
             return index, size
         book_update(solver, state, step, outcome.solved, outcome.feasible, outcome.closed)

@@ -63,7 +63,9 @@ def normal_form(model: Model) -> NormalForm:
     copied_to = np.zeros(2 * len(model.table_start), np.int64)
     lowest = np.empty(len(copied_to))
     all_free = bool(free_labels.min(initial=2) > 1)
-    kept, entries, floor, error, magnitude, integer, impossible = _fill(source, graph, copied_to, lowest, all_free)
+    kept, entries, floor, error, magnitude, integer, impossible = _fill(
+        source, graph, copied_to, lowest, all_free
+    )
     graph = graph._replace(
         scope_start=graph.scope_start[: kept + 1],
         scope=graph.scope[: graph.scope_start[kept]],
@@ -133,7 +135,14 @@ def _added(total: float, error: float, term: float) -> tuple[float, float]:
 
 @kernel
 def _fill_shared_edges(
-    source: _Source, graph: FactorGraph, copied_to: Ints, lowest: Floats, factor: int, kept: int, integer: bool, sums: tuple[float, float, float]
+    source: _Source,
+    graph: FactorGraph,
+    copied_to: Ints,
+    lowest: Floats,
+    factor: int,
+    kept: int,
+    integer: bool,
+    sums: tuple[float, float, float],
 ) -> tuple[int, tuple[float, float, float]]:
     """Most of a large model: the run of edges from `factor` that share its table, which is copied already.
 
@@ -149,15 +158,23 @@ def _fill_shared_edges(
             break
         term = abs(weight) * lowest[key]
         (floor, error), magnitude = _added(floor, error, term), magnitude + abs(term)
-        graph.scope[into_slot + at], graph.scope[into_slot + at + one] = source.scope[slot + at], source.scope[slot + at + one]
+        graph.scope[into_slot + at], graph.scope[into_slot + at + one] = (
+            source.scope[slot + at],
+            source.scope[slot + at + one],
+        )
         graph.table_offset[into + count], graph.weight[into + count] = copied_to[key] - 1, abs(weight)
-        graph.origin[into + count], graph.scope_start[into + count + one] = first + count, into_slot + at + one + one
+        graph.origin[into + count], graph.scope_start[into + count + one] = (
+            first + count,
+            into_slot + at + one + one,
+        )
         count += one
     return signed(count), (floor, error, magnitude)
 
 
 @kernel
-def _fill(source: _Source, graph: FactorGraph, copied_to: Ints, lowest: Floats, all_free: bool) -> tuple[int, int, float, float, float, bool, int]:
+def _fill(
+    source: _Source, graph: FactorGraph, copied_to: Ints, lowest: Floats, all_free: bool
+) -> tuple[int, int, float, float, float, bool, int]:
     """`copied_to[2t + s]` is one more than the offset of table t's copy for weights of sign s, if any.
 
     `all_free` says that every variable has a choice.
@@ -176,13 +193,27 @@ def _fill(source: _Source, graph: FactorGraph, copied_to: Ints, lowest: Floats, 
         free, size, sliced = stop - begin, end - first, False
         if all_free and free == 2 and copied_to[key] and (not integer or signed(table) == whole_table):
             count, (floor, error, magnitude) = _fill_shared_edges(
-                source, graph, copied_to, lowest, signed(factor), signed(kept), integer, (floor, error, magnitude)
+                source,
+                graph,
+                copied_to,
+                lowest,
+                signed(factor),
+                signed(kept),
+                integer,
+                (floor, error, magnitude),
             )
-            factor, kept, slots = factor + unsigned(count), kept + unsigned(count), slots + unsigned(2 * count)
+            factor, kept, slots = (
+                factor + unsigned(count),
+                kept + unsigned(count),
+                slots + unsigned(2 * count),
+            )
             if count:
                 continue
         if all_free and one <= free <= 2:
-            graph.scope[slots], graph.scope[slots + free - one] = source.scope[begin], source.scope[stop - one]
+            graph.scope[slots], graph.scope[slots + free - one] = (
+                source.scope[begin],
+                source.scope[stop - one],
+            )
         else:
             free, size = unsigned(0), one
             for slot in range(begin, stop):

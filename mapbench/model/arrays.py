@@ -14,7 +14,8 @@ Kind = Literal["costs", "potentials", "log_potentials"]
 
 
 def _numbers(values: ArrayLike, name: str, error: type[InputError]) -> NDArray[Any]:
-    if np.ma.is_masked(values):
+    # Only a masked array has a mask, and importing their module is slow.
+    if hasattr(values, "_mask") and np.ma.is_masked(values):
         raise error(f"{name} has masked entries; fill them first")
     try:
         array = np.asarray(values)

@@ -38,6 +38,15 @@ class Clock:
         finally:
             _running.reset(token)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For other work that a process does only once, such as importing kernels."""
+        self.pause()
+        try:
+            yield
+        finally:
+            self.resume()
+
     def pause(self) -> None:
         with self._lock:
             if self._pauses == 0:

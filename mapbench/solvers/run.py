@@ -42,6 +42,8 @@ class Run:
     """The caller's warm start, which may be infeasible."""
     floor: float = 0.0
     """Added to a cost, it gives the energy."""
+    setup_seconds: float = 0.0
+    """What building the graph took. Scoring the answer at the end takes about as long."""
     on_progress: Callable[[float, float, float], None] | None = None
     halt: threading.Event = field(default_factory=threading.Event)
     """Once set, this run and its parts are out of time."""

@@ -37,7 +37,17 @@ def start_run(model: Model, clock: Clock, budget: Budget) -> tuple[Run, NormalFo
     form = normal_form(model)
     time_limit = math.inf if budget.time_limit is None else budget.time_limit
     rng, threads = np.random.default_rng(budget.seed), budget.threads or available_cores()
-    return Run(model, form.graph, form.integer_costs, clock, time_limit, rng, threads, floor=form.floor), form
+    return Run(
+        model,
+        form.graph,
+        form.integer_costs,
+        clock,
+        time_limit,
+        rng,
+        threads,
+        floor=form.floor,
+        setup_seconds=clock.seconds,
+    ), form
 
 
 def untimed_run(model: Model, seed: int = 0) -> tuple[Run, bool]:

@@ -18,7 +18,7 @@ def no_shortcuts(request, monkeypatch):
     monkeypatch.setattr(prover, "cheap_order", lambda run, budget: cheap_order(run, 4))
     if request.param == "branching only":
         for name in ("without_dominated", "without_low_degrees", "with_persistent_labels"):
-            monkeypatch.setattr(simplification, name, lambda run, problem, *node: problem)
+            monkeypatch.setattr(simplification, name, lambda run, problem, *_: problem)
 
 
 def assert_certified(model, result):

@@ -7,6 +7,10 @@ import numpy as np
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.model.arrays import Floats, Ints
 
+_SWEEPS = 2
+_OVERSHOOT = 1.5
+"""Any factor below 2 converges."""
+
 
 class Pool(NamedTuple):
     start: Ints
@@ -61,16 +65,14 @@ def drop_unused(pool: Pool, count: int) -> int:
 
 
 @kernel
-def ascend(
-    pool: Pool, count: int, shifted: Floats, centre: Floats, sweeps: int, every: int, omega: float
-) -> None:
-    """The proximal method of multipliers for the LP, in units where the step is 1.
+def ascend(pool: Pool, count: int, shifted: Floats, centre: Floats) -> None:
+    """One step of the proximal method of multipliers for the LP, in units where the step is 1.
 
     With r the links' costs less the multipliers' share, z = clip(centre - r, 0, 1) minimises the
     Lagrangian plus |z - centre|² / 2; `shifted` holds centre - 1/2 - r. Each sweep moves every
     multiplier towards making its inequality tight, and then the centre moves to z.
     """
-    for sweep in range(sweeps):
+    for _ in range(_SWEEPS):
         for cycle in range(np.uint64(count)):
             terms = pool.terms[pool.start[cycle] : pool.start[cycle + np.uint64(1)]]
             shortfall = 1 - 0.5 * len(terms)
@@ -79,13 +81,12 @@ def ascend(
                 clipped = value if value < 0.5 else 0.5
                 clipped = clipped if clipped > -0.5 else -0.5
                 shortfall -= clipped * (1.0 - 2.0 * (term & np.uint32(1)))
-            step = max(omega * shortfall / len(terms), -pool.multipliers[cycle])
+            step = max(_OVERSHOOT * shortfall / len(terms), -pool.multipliers[cycle])
             if step != 0:
                 pool.multipliers[cycle] += step
                 for term in terms:
                     shifted[term >> np.uint32(1)] += step * (1.0 - 2.0 * (term & np.uint32(1)))
-        if (sweep + 1) % every == 0:
-            for link in range(len(centre)):
-                moved = min(max(shifted[link], -0.5), 0.5) + 0.5
-                shifted[link] += moved - centre[link]
-                centre[link] = moved
+    for link in range(len(centre)):
+        moved = min(max(shifted[link], -0.5), 0.5) + 0.5
+        shifted[link] += moved - centre[link]
+        centre[link] = moved

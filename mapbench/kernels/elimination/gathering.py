@@ -12,7 +12,15 @@ _SKIPPED, _FOLDED, _COPIED, _SLICED, _NO_ROOM = range(5)
 
 
 @inlined
-def _add_unary(buckets: Buckets, position: int, graph: FactorGraph, factor: int, offset: int, stride: int, by_maximum: bool) -> None:
+def _add_unary(
+    buckets: Buckets,
+    position: int,
+    graph: FactorGraph,
+    factor: int,
+    offset: int,
+    stride: int,
+    by_maximum: bool,
+) -> None:
     first, weight = unsigned(buckets.entry_start[unsigned(position)]), graph.weight[unsigned(factor)]
     for entry in range(first, unsigned(buckets.entry_start[unsigned(position + 1)])):
         cost, so_far = weight * graph.tables[unsigned(offset)], buckets.entries[entry]
@@ -22,7 +30,14 @@ def _add_unary(buckets: Buckets, position: int, graph: FactorGraph, factor: int,
 
 @inlined
 def _gather_pair(
-    graph: FactorGraph, labels: Ints, buckets: Buckets, factor: int, variable: int, position: int, table: int, by_maximum: bool
+    graph: FactorGraph,
+    labels: Ints,
+    buckets: Buckets,
+    factor: int,
+    variable: int,
+    position: int,
+    table: int,
+    by_maximum: bool,
 ) -> int:
     """As `_gather_factor`, without its loops over the scope."""
     slot, offset = unsigned(graph.scope_start[unsigned(factor)]), graph.table_offset[unsigned(factor)]
@@ -31,7 +46,9 @@ def _gather_pair(
     own_stride, other_stride = (columns, 1) if first == variable else (1, columns)
     place = buckets.position_of[other]
     if place < 0:
-        _add_unary(buckets, position, graph, factor, offset + other_stride * labels[other], own_stride, by_maximum)
+        _add_unary(
+            buckets, position, graph, factor, offset + other_stride * labels[other], own_stride, by_maximum
+        )
         return _FOLDED
     if place < position:
         return _SKIPPED
@@ -46,13 +63,22 @@ def _gather_pair(
         for _ in range(columns):
             buckets.entries[unsigned(entry)] = weight * graph.tables[unsigned(source)]
             entry, source = entry + 1, source + other_stride
-    buckets.scope_start[unsigned(table + 1)], buckets.entry_start[unsigned(table + 1)] = slot + unsigned(2), entry
+    buckets.scope_start[unsigned(table + 1)], buckets.entry_start[unsigned(table + 1)] = (
+        slot + unsigned(2),
+        entry,
+    )
     return _COPIED
 
 
 @kernel
 def _gather_factor(
-    graph: FactorGraph, labels: Ints, buckets: Buckets, factor: int, position: int, table: int, by_maximum: bool
+    graph: FactorGraph,
+    labels: Ints,
+    buckets: Buckets,
+    factor: int,
+    position: int,
+    table: int,
+    by_maximum: bool,
 ) -> int:
     """Take the factor into the bucket of `position`, as `table`, if that is its earliest."""
     scope = graph.scope[graph.scope_start[factor] : graph.scope_start[factor + 1]]
@@ -78,7 +104,10 @@ def _gather_factor(
     first = buckets.entry_start[table]
     if first + size > len(buckets.entries):
         return _NO_ROOM
-    buckets.scope_start[table + 1], buckets.entry_start[table + 1] = buckets.scope_start[table] + free, first + size
+    buckets.scope_start[table + 1], buckets.entry_start[table + 1] = (
+        buckets.scope_start[table] + free,
+        first + size,
+    )
     for entry in range(first, first + size):
         buckets.entries[entry] = graph.weight[factor] * graph.tables[offset]
         for axis in range(free - 1, -1, -1):
@@ -111,12 +140,16 @@ def gather(
     for position in range(len(order) if fits else 0):
         variable = unsigned(order[position])
         source = unsigned(graph.unary_start[variable])
-        for entry in range(unsigned(buckets.entry_start[position]), unsigned(buckets.entry_start[position + 1])):
+        for entry in range(
+            unsigned(buckets.entry_start[position]), unsigned(buckets.entry_start[position + 1])
+        ):
             buckets.entries[entry], source = graph.unary[source], source + one
         for index in range(unsigned(incidence.start[variable]), unsigned(incidence.start[variable + one])):
             factor = signed(incidence.factors[index])
             if graph.scope_start[unsigned(factor) + one] - graph.scope_start[unsigned(factor)] == 2:
-                outcome = _gather_pair(graph, labels, buckets, factor, signed(variable), position, tables, by_maximum)
+                outcome = _gather_pair(
+                    graph, labels, buckets, factor, signed(variable), position, tables, by_maximum
+                )
             else:
                 outcome = _gather_factor(graph, labels, buckets, factor, position, tables, by_maximum)
             closed &= outcome != _FOLDED and outcome != _SLICED

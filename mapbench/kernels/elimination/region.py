@@ -7,8 +7,8 @@ import numpy as np
 
 from mapbench.kernels.adjacency import Adjacency, Incidence
 from mapbench.kernels.elimination.buckets import Buckets, bucket_workspace, entries_of, plan_messages
-from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.elimination.contraction import Scratch, scratch_for
+from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.elimination.ordering import (
     MIN_FILL,
     MIN_SIZE,
@@ -19,7 +19,7 @@ from mapbench.kernels.elimination.ordering import (
 )
 from mapbench.kernels.elimination.passes import UNLIMITED, decode, eliminate, gathered_cost, root_total
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.jit import inlined, kernel, view
 from mapbench.kernels.scalars import boolean, signed
 from mapbench.model.arrays import Ints
 
@@ -87,7 +87,7 @@ def region_solver(
     )
 
 
-@inlined
+@view
 def _order(solver: RegionSolver, region: Ints) -> int:
     adjacency, sizes, work = solver.adjacency, solver.graph.cardinalities, solver.ordering
     count, rule = 0, signed(MIN_SIZE)
@@ -112,8 +112,8 @@ def _soften_forbidden(buckets: Buckets, tables: int) -> None:
         buckets.entries[entry] = min(buckets.entries[entry], price if price > 0 else 1.0)
 
 
-@kernel
-def solve_region(solver: RegionSolver, region: Ints, labels: Ints) -> Outcome:
+@view
+def solve_region_inline(solver: RegionSolver, region: Ints, labels: Ints) -> Outcome:
     """Update `labels` on `region`; a tie leaves them as they are.
 
     If every labelling of the region is forbidden, it takes one that breaks the fewest factors.
@@ -152,3 +152,9 @@ def solve_region(solver: RegionSolver, region: Ints, labels: Ints) -> Outcome:
                 labels[solver.order[position]] = solver.after[position]
     error = (2 * tables + 8) * _EPSILON * optimum if feasible else 0.0
     return Outcome(count, gain, feasible, closed, error, UNLIMITED - work + 256 * len(region))
+
+
+@kernel
+def solve_region(solver: RegionSolver, region: Ints, labels: Ints) -> Outcome:
+    """For callers in Python. A kernel that called this would have the whole engine optimised twice."""
+    return solve_region_inline(solver, region, labels)

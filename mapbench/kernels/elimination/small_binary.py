@@ -27,10 +27,17 @@ _PACKED = _packed_bits()
 def minimise_small_binary(buckets: Buckets, scratch: Scratch, position: int, message: int) -> int:
     """Compute the message of `position` and return its size, or return 0 if the bucket is of another kind."""
     one, entries = unsigned(1), buckets.entries
-    first, end = unsigned(buckets.scope_start[unsigned(message)]), unsigned(buckets.scope_start[unsigned(message + 1)])
+    first, end = (
+        unsigned(buckets.scope_start[unsigned(message)]),
+        unsigned(buckets.scope_start[unsigned(message + 1)]),
+    )
     target = unsigned(buckets.entry_start[unsigned(message)])
     size = unsigned(buckets.entry_start[unsigned(message + 1)]) - target
-    if end - first > MAX_BITS or size != one << (end - first) or buckets.cardinalities[unsigned(position)] != 2:
+    if (
+        end - first > MAX_BITS
+        or size != one << (end - first)
+        or buckets.cardinalities[unsigned(position)] != 2
+    ):
         return 0
     for slot in range(first, end):
         scratch.stride_of[buckets.scope[slot]] = one << (end - slot - one)
@@ -39,7 +46,9 @@ def minimise_small_binary(buckets: Buckets, scratch: Scratch, position: int, mes
     table, is_first = buckets.first_table[unsigned(position)], True
     while table != position:
         mask, index = 0, unsigned(table)
-        for slot in range(unsigned(buckets.scope_start[index]) + one, unsigned(buckets.scope_start[index + one])):
+        for slot in range(
+            unsigned(buckets.scope_start[index]) + one, unsigned(buckets.scope_start[index + one])
+        ):
             mask |= scratch.stride_of[buckets.scope[slot]]
         low = unsigned(buckets.entry_start[index])
         high = (low + unsigned(buckets.entry_start[index + one])) >> one

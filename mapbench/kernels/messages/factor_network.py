@@ -11,8 +11,8 @@ import numpy as np
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.messages.min_sum import LINK, Factors, fill_link, send
 from mapbench.kernels.messages.rows import HUGE, added, drained, relaxed, scaled
-from mapbench.kernels.scalars import signed
 from mapbench.kernels.messages.wiring import EARLIER, Wiring
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Floats
 
 

@@ -26,8 +26,8 @@ from mapbench.kernels.messages.forms import (
     Forms,
 )
 from mapbench.kernels.messages.rows import HUGE, added, relaxed, relaxed_from_both_sides, scaled
-from mapbench.kernels.scalars import signed
 from mapbench.kernels.propagation import next_row
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 LINK = np.dtype([("own", "u4"), ("other", "u4"), ("factor", "u4"), ("form", "u4")])
@@ -48,7 +48,14 @@ class Scratch(NamedTuple):
 def scratch_for(graph: FactorGraph) -> Scratch:
     size = max(int(graph.cardinalities.max(initial=0)), 64) + 2 * WINDOW
     fence = np.pad(np.zeros(size), WINDOW, constant_values=np.inf)
-    return Scratch(np.zeros(size), np.zeros(size), np.zeros(size, np.int64), np.zeros(65, np.int64), np.zeros(size), fence)
+    return Scratch(
+        np.zeros(size),
+        np.zeros(size),
+        np.zeros(size, np.int64),
+        np.zeros(65, np.int64),
+        np.zeros(size),
+        fence,
+    )
 
 
 class Factors(NamedTuple):
@@ -215,7 +222,5 @@ def send_by_enumeration(
             relaxed(count, (out, at), (out, at), sums[last - first], weight, costs)
         else:
             entry = at + digits[slot - first]
-            out[entry] = min(
-                out[entry], sums[last - first] + added(count, None, (row, 0), weight, costs)
-            )
+            out[entry] = min(out[entry], sums[last - first] + added(count, None, (row, 0), weight, costs))
         work += count + 16

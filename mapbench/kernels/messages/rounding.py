@@ -14,8 +14,8 @@ from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.messages.min_sum import Scratch, send_by_enumeration
 from mapbench.kernels.messages.rows import added, scaled
-from mapbench.kernels.scalars import signed
 from mapbench.kernels.propagation import REMOVED, Domains, propagate, remove, restore, wake
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 UNFINISHED, FINISHED, INFEASIBLE = range(3)

@@ -10,9 +10,8 @@ An operand is a number or an `(array, start)` row. The target may be None, or on
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
@@ -128,7 +127,13 @@ def relaxed(limit: Lanes, base: Lanes, scale: Lanes, row: Lanes) -> Lanes:
 
 @_rowwise
 def relaxed_from_both_sides(
-    limit: Lanes, penalty: Lanes, scale: Lanes, left: Lanes, left_fence: Lanes, right: Lanes, right_fence: Lanes
+    limit: Lanes,
+    penalty: Lanes,
+    scale: Lanes,
+    left: Lanes,
+    left_fence: Lanes,
+    right: Lanes,
+    right_fence: Lanes,
 ) -> Lanes:
     nearest = scale.times(left).plus(left_fence).at_most(scale.times(right).plus(right_fence))
     return nearest.plus(penalty).at_most(limit)

@@ -14,8 +14,8 @@ from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.messages.cluster_network import ClusterNetwork, fetch_from_cluster, publish_cluster
 from mapbench.kernels.messages.factor_network import FactorNetwork, fetch_from_factor, publish_variable
 from mapbench.kernels.messages.rows import HUGE, mixed, negated_change, relaxed, scaled
-from mapbench.kernels.scalars import signed
 from mapbench.kernels.messages.wiring import BOTH, Wiring
+from mapbench.kernels.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 Network = FactorNetwork | ClusterNetwork

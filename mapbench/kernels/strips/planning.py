@@ -32,6 +32,8 @@ class Strips(NamedTuple):
     """uint8: how far apart neighbours lie in each strip."""
 
 
+_CROWDING = 0.03
+"""The share of a band's nodes that may be turned away before bands get thinner."""
 _WAITING, _OPEN, _BLOCKED = -1, -2, -3
 """In a later band; free to join a strip; kept out of the strip that is growing."""
 
@@ -163,9 +165,8 @@ def plan_strips(
         found, turned_away = plan_band(graph, band, width, strips, signed(placed), signed(found), blocked)
         if share == 1 and len(band) >= 4 * width * width:
             crowding = turned_away / len(band)
-            thickness = max(1.0, min(thickness * max(0.7, min(1.1, 1 + 2 * (CROWD - crowding))), 8.0 * width))
+            thickness = max(
+                1.0, min(thickness * max(0.7, min(1.1, 1 + 2 * (_CROWDING - crowding))), 8.0 * width)
+            )
         placed, share = placed + len(band), 1.0
     return found, thickness
-
-
-CROWD = 0.03

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mapbench.options import option
 from mapbench.result import StopReason
-from mapbench.solvers.auto.campaign import Campaign
+from mapbench.solvers.auto.cheap_elimination import eliminated_at_once
 from mapbench.solvers.base import Solver
 from mapbench.solvers.run import Run
 
@@ -25,14 +25,16 @@ class Auto(Solver):
     outside: bool = option(True, help="Let cpsat help with models that resist the prover.")
 
     def search(self, run: Run) -> StopReason:
+        if self.search_too and eliminated_at_once(run):
+            return StopReason.COMPLETED
+        if run.seconds_left <= run.setup_seconds and not run.wants_proof:
+            return StopReason.TIME_LIMIT
+        with run.clock.paused():
+            from mapbench.solvers.auto.campaign import Campaign
+
         campaign = Campaign(run, searches=self.search_too, outside=self.outside)
         try:
-            if campaign.solve_at_once():
-                return StopReason.COMPLETED
-            if self.rounds is None:
-                campaign.work_together()
-            else:
-                campaign.work_in_turn(self.rounds)
+            campaign.work(self.rounds)
         finally:
             campaign.report()
         if campaign.prover.is_done:

@@ -6,7 +6,7 @@ from functools import partial
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.spins import has_spin_form
 from mapbench.model.arrays import Ints
-from mapbench.result import BoundSource
+from mapbench.solvers.auto import second_provers
 from mapbench.solvers.auto.label_breeder import LabelBreeder
 from mapbench.solvers.auto.ledger import Ledger
 from mapbench.solvers.auto.moves import expand, suits_expansion
@@ -19,12 +19,9 @@ from mapbench.solvers.cuts.binary import is_plainly_submodular
 from mapbench.solvers.cuts.mincut import MinCut
 from mapbench.solvers.run import Run
 
-_SMALL_VARIABLES = 3000
-"""Up to here, looking for a cheap elimination order costs less than starting the threads' work."""
 _SEARCH_HEAD_START = 3e-5
 """Seconds per variable. On spin graphs good labels come first, and make the proof quicker too."""
-_OUTSIDE_AFTER = 1.0
-_MAX_OUTSIDE_ENTRIES = 1_000_000
+_SECOND_PROVER_AFTER = 0.7
 
 
 class Campaign:
@@ -34,19 +31,21 @@ class Campaign:
         self.prover = Prover(root, root, self.ledger, root.wants_proof, on_core=self._take_core)
         self.tournament = Tournament(self.prover.core)
         self.proving: Member | None = None
-        self.bred = 0
-        self.setup_seconds = root.clock.seconds
+        self.bred, self.has_second_prover = 0, not searches
+        self.judged: Subproblem | None = None
 
-    def solve_at_once(self) -> bool:
-        """By elimination or a cut, where the structure allows. Returns whether nothing is left to do."""
+    def work(self, rounds: int | None) -> None:
         root = self.root
-        if root.graph.num_variables <= _SMALL_VARIABLES or root.graph.num_factors == 0:
-            self.prover.try_elimination()
-        if not root.gap_closed and self.searches and is_plainly_submodular(root.graph):
+        if self.searches and is_plainly_submodular(root.graph):
             self.ledger.credit(root, "minimum cut", lambda: MinCut().search(root))
-        return self.prover.is_done
+        if self.prover.is_done:
+            return
+        if rounds is None:
+            self._work_together()
+        else:
+            self._work_in_turn(rounds)
 
-    def work_in_turn(self, rounds: int) -> None:
+    def _work_in_turn(self, rounds: int) -> None:
         if self.searches:
             breeder = self._breeder(self.root, self.tournament.problem)
             while self.bred < rounds and not (self.root.gap_closed or self.root.out_of_time):
@@ -55,17 +54,11 @@ class Campaign:
         self.prover.max_nodes = rounds
         self.prover.prove()
 
-    def work_together(self) -> None:
+    def _work_together(self) -> None:
         root, team = self.root, Team(self.root)
         searches = self.searches and not root.gap_closed
         is_spin = has_spin_form(root.graph)
         head_start = min(_SEARCH_HEAD_START * root.graph.num_variables, 1 + 1e-6 * root.graph.num_variables)
-
-        def start_outside_when_due() -> None:
-            is_due = self.wants_outside and searches and not is_spin and root.clock.seconds > _OUTSIDE_AFTER
-            if is_due and self.prover.core.size <= _MAX_OUTSIDE_ENTRIES:
-                self.wants_outside = False
-                team.start(self._ask_outside)
 
         try:
             if not is_spin:
@@ -76,8 +69,9 @@ class Campaign:
                 team.start(self._search, delay=0.0 if is_spin else 0.01 + 1e-5 * root.graph.num_variables)
             if is_spin:
                 self.proving = team.start(self._prove, share=4.0, delay=head_start * searches)
-            # Scoring the answer at the end takes about as long as setting up did.
-            team.supervise(lambda: self.prover.is_done, self.setup_seconds, start_outside_when_due)
+            team.supervise(
+                lambda: self.prover.is_done, root.setup_seconds, partial(self._start_second_prover, team)
+            )
         finally:
             team.stop(grace=math.inf if root.wants_proof else 0.05)
 
@@ -92,8 +86,31 @@ class Campaign:
         if root.wants_proof:
             root.proof = list(tree.flattened()), root.safe_bound(tree.bound)
 
+    def _start_second_prover(self, team: Team) -> None:
+        """Once the first has had time to simplify, and to finish if that is easy."""
+        root, core = self.root, self.prover.core
+        if self.has_second_prover or root.gap_closed or root.clock.seconds < _SECOND_PROVER_AFTER:
+            return
+        if self.judged is core:
+            return
+        self.judged = core
+        if second_provers.suits_dense_search(core):
+            self.has_second_prover = True
+            team.start(partial(second_provers.search_dense_spins, self.prover), share=4.0)
+        elif self.wants_outside and second_provers.suits_cpsat(core):
+            self.has_second_prover = True
+            team.start(
+                partial(second_provers.ask_cpsat, self.prover, seconds=math.inf if root.threads > 1 else 2.0)
+            )
+
     def _take_core(self, core: Subproblem, is_branching: bool) -> None:
-        if core.graph.num_factors and len(core.graph.unary) < 0.7 * len(self.tournament.problem.graph.unary):
+        searched = self.tournament.problem
+        # Tightening leaves fewer variables but far larger tables, which would slow the search.
+        if (
+            core.graph.num_factors
+            and len(core.graph.unary) < 0.7 * len(searched.graph.unary)
+            and core.size < 4 * searched.size
+        ):
             self.tournament = Tournament(core)
         if is_branching and self.proving:
             self.proving.share = 1.0
@@ -127,28 +144,3 @@ class Campaign:
 
         part = run.part(problem.graph, integer_costs=run.integer_costs)
         return (SpinBreeder if has_spin_form(problem.graph) else LabelBreeder)(part, report)
-
-    def _ask_outside(self, run: Run) -> None:
-        """`cpsat` cannot take turns, so on a single core it gets doubling stretches of time."""
-        from mapbench.solvers.programs.cpsat import CpSat
-
-        seconds = math.inf if self.root.threads > 1 else 2 * _OUTSIDE_AFTER
-        while not run.out_of_time:
-            core, set_aside = self.prover.core, self.prover.tree.set_aside
-            part = run.part(core.graph, seconds, integer_costs=run.integer_costs)
-            part.offer(self.prover.reference(core))
-
-            def forward(
-                *_: float, core: Subproblem = core, part: Run = part, set_aside: float = set_aside
-            ) -> None:
-                if part.best is not None:
-                    self.prover.offer(core, part.best, "cpsat")
-                bound = min(set_aside, core.constant + part.bound)
-                self.ledger.raise_bound(self.root, bound, BoundSource.OUTSIDE_SOLVER, "cpsat")
-
-            part.on_progress = forward
-            CpSat().search(part)
-            if not part.out_of_time:
-                return
-            seconds *= 2
-            run.pause()

@@ -11,11 +11,9 @@ from mapbench.solvers.auto.duals import Dual
 from mapbench.solvers.cuts.binary import edge_tables
 from mapbench.solvers.run import Run
 
-STEP = 3.0
+_STEP = 12.0
 """The proximal step, in units of one over the typical coupling."""
-SWEEPS = 20
-EVERY = 2
-OMEGA = 1.5
+_STEPS_PER_ROUND = 10
 _FIRST_REACH, _LONGEST_REACH = 6, 200
 
 
@@ -41,13 +39,13 @@ class CycleRelaxation:
         fields = unary[:, 1] - unary[:, 0] + np.bincount(graph.scope, leanings, graph.num_variables)
         self.base = float(tables[:, 0].sum() + unary[:, 0].sum())
         sizes = np.abs(couplings[couplings != 0])
-        self.unit = float(np.median(sizes)) / STEP if len(sizes) else 1.0
+        self.unit = float(np.median(sizes)) / _STEP if len(sizes) else 1.0
         self.z = self._links(labels)
         self.shifted = self.z - 0.5 - np.concatenate([couplings, fields]) / self.unit
         self.pool = pool_for(6 * graph.num_factors + 1000, 60 * graph.num_factors + 100_000)
         self.paths = paths_for(graph.num_variables, graph.num_factors)
         self.reach = _FIRST_REACH
-        ascend(self.pool, 0, self.shifted, self.z, 1, 1, OMEGA)
+        ascend(self.pool, 0, self.shifted, self.z)
 
     def improve(self, run: Run, labels: Ints) -> None:
         """One round. The closer `labels` are to optimal, the fewer searches it needs."""
@@ -67,9 +65,9 @@ class CycleRelaxation:
             self.count, factor = separate(*fixed, self.count, factor, work)
             if factor == self.graph.num_factors:
                 break
-        for _ in range(SWEEPS // EVERY):
+        for _ in range(_STEPS_PER_ROUND):
             if not run.out_of_time:
-                ascend(self.pool, self.count, self.shifted, self.z, EVERY, EVERY, OMEGA)
+                ascend(self.pool, self.count, self.shifted, self.z)
                 run.pause()
         self.rounds += 1
         if self.rounds % 4 == 0:

@@ -12,7 +12,11 @@ _FEWEST_VARIABLES = 500
 
 
 def suits_expansion(graph: FactorGraph) -> bool:
-    return graph.num_variables >= _FEWEST_VARIABLES and graph.cardinalities.max() > 2 and expansion_applies(graph)
+    return (
+        graph.num_variables >= _FEWEST_VARIABLES
+        and graph.cardinalities.max() > 2
+        and expansion_applies(graph)
+    )
 
 
 def expand(run: Run, start: Ints, report: Callable[[Ints, str], None]) -> None:

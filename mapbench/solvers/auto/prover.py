@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mapbench.kernels.factor_graph import total_cost
+from mapbench.kernels.spins import has_spin_form
 from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource
 from mapbench.solvers.auto import simplification
 from mapbench.solvers.auto.bounding import Bounding, Raised
+from mapbench.solvers.auto.cheap_elimination import QUICK_OPERATIONS, cheap_order
 from mapbench.solvers.auto.components import component_of_variables, separated
 from mapbench.solvers.auto.cycle_relaxation import takes_cycles
 from mapbench.solvers.auto.ledger import Ledger
@@ -19,11 +21,8 @@ from mapbench.solvers.auto.proof_tree import ProofNode
 from mapbench.solvers.auto.subproblem import Subproblem
 from mapbench.solvers.cuts.fusion import fuse_labels
 from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, OutOfTime
-from mapbench.solvers.exact.orders import Forecast, OrderSearch
 from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, Run
 
-QUICK_OPERATIONS = 4e6
-"""Elimination this cheap beats any bound: about ten milliseconds."""
 _MOST_OPERATIONS, _MOST_CHECKABLE_OPERATIONS = 6e8, 1e8
 """At most 2.4 GB of messages for us; and seconds of work for the checker."""
 _MAX_DEPTH = 200
@@ -48,6 +47,7 @@ class Prover:
     nodes: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
+        self._tightening = [1 << 7, 1 << 10, 1 << 13][: 2 if self.certify else 3]
         self.tree = ProofNode(self.certify)
         self.core = Subproblem.root(self.root.graph, self.names)
         """Anything cheaper than the best labels and than `tree.set_aside` has its match in here."""
@@ -56,10 +56,6 @@ class Prover:
         with contextlib.suppress(OutOfTime):
             self._explore(self.tree, self.core, depth=0)
         self.publish("branching" if self.tree.sides or self.nodes > 1 else "simplification")
-
-    def try_elimination(self) -> None:
-        with contextlib.suppress(OutOfTime):
-            self._eliminated(self.tree, self.core, stalled=False)
 
     @property
     def is_done(self) -> bool:
@@ -126,6 +122,8 @@ class Prover:
                 raised = bounding.by_messages(patience=0.2 if quick else 0.02)
             elif not tried_cycles and self._suits_cycles(problem):
                 raised, tried_cycles = bounding.by_cycles(patience=0.3 if depth else 0.1), True
+            elif depth == 0 and (tighter := self._tightened(node, problem)):
+                raised = Raised(tighter)
             elif depth == 0 and (rest := self._without_small_parts(node, problem)):
                 raised = Raised(rest)
             else:
@@ -186,6 +184,15 @@ class Prover:
         if node is self.tree:
             self.publish("elimination")
         return True
+
+    def _tightened(self, node: ProofNode, problem: Subproblem) -> Subproblem | None:
+        """Eliminating with larger buckets joins factors into clusters, over which the LP is tighter."""
+        while self._tightening and not has_spin_form(problem.graph):
+            tighter = simplification.without_low_degrees(self.run, problem, node, self._tightening.pop(0))
+            if tighter is not problem:
+                self.ledger.shrank("cluster tightening", problem, tighter)
+                return tighter
+        return None
 
     def _without_small_parts(self, node: ProofNode, problem: Subproblem) -> Subproblem | None:
         """Prove each component but the largest on its own, since joint branching would multiply."""
@@ -249,17 +256,3 @@ class Prover:
             alive[first + other_half] = False
             self._explore(side, problem.keeping(alive), depth + 1)
         node.collapse()
-
-
-def cheap_order(run: Run, budget: float) -> Forecast | None:
-    """An elimination order for the run's graph within `budget` operations, if a short search finds one."""
-    graph = run.graph
-    # A graph of width w has fewer than w edges for each node, and needs at least 2^w operations.
-    if len(run.adjacency.neighbours) > 2 * math.log2(budget) * graph.num_variables:
-        return None
-    search = OrderSearch(run.adjacency, graph.cardinalities)
-    restarts = int(budget / (30_000 * max(1, graph.num_variables))) - 1
-    plan = search.best(
-        run.rng, restarts=min(restarts, 10), give_up_at=budget, out_of_time=lambda: run.out_of_time
-    )
-    return plan if plan.operations <= budget else None

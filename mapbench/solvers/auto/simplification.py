@@ -20,6 +20,7 @@ from mapbench.solvers.run import Run
 
 _PAIRWISE_BUCKET, _GENERAL_BUCKET = 1 << 14, 1 << 8
 """The largest buckets of low-degree elimination. A pairwise graph stays pairwise."""
+_TIGHTENED_ENTRIES = 4e6
 _WORTHWHILE = 0.02
 """A step that removes a smaller share of the labels does not pay for rebuilding the graph."""
 
@@ -64,10 +65,14 @@ def with_persistent_labels(run: Run, problem: Subproblem) -> Subproblem:
     return problem.keeping(np.stack([labels != 1, labels != 0], axis=1).ravel())
 
 
-def without_low_degrees(run: Run, problem: Subproblem, node: ProofNode) -> Subproblem:
-    """Eliminate the variables whose buckets are small."""
+def without_low_degrees(
+    run: Run, problem: Subproblem, node: ProofNode, bucket: int | None = None
+) -> Subproblem:
+    """Eliminate the variables whose buckets are small, or of at most `bucket` entries whatever their width."""
     graph = problem.graph
-    if graph.is_pairwise:
+    if bucket:
+        limits = Limits(float(bucket), _TIGHTENED_ENTRIES, False, 1 << 62, postpone=True)
+    elif graph.is_pairwise:
         limits = Limits(float(_PAIRWISE_BUCKET), math.inf, False, 1 << 62, postpone=True, width=2)
         if np.count_nonzero(np.diff(problem.incidence.start) <= 2) <= _WORTHWHILE * graph.num_variables:
             return problem

@@ -94,4 +94,3 @@ class Tournament:
                 return
             self.champion = winner
         breeder.report(breeder.labels(winner), "recombination")
-

@@ -4,9 +4,9 @@ import numpy as np
 
 from mapbench.kernels.elimination import passes
 from mapbench.kernels.elimination.buckets import bucket_workspace, plan_messages
-from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.elimination.calibration import calibrate
 from mapbench.kernels.elimination.contraction import scratch_for
+from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.exact.orders import Forecast

@@ -15,7 +15,8 @@ _ENTRIES_PER_ORDERED_NODE = 30_000
 """Eliminating this many entries takes about ten times as long as ordering one node by min-fill."""
 _RESTART_NODES = 300_000
 """Nodes ordered in all restarts together, which keeps them to about a second."""
-_HOPELESS = 1e40
+HOPELESS = 1e60
+"""Table entries at which the search for an order gives up."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class OrderSearch:
 
     def given(self, order: Ints) -> Forecast:
         """The cost of `order`; for a hopeless one, an upper bound."""
-        exact = self.attempt(order, len(order), ordering.AS_GIVEN, self._limits(_HOPELESS))
+        exact = self.attempt(order, len(order), ordering.AS_GIVEN, self._limits(HOPELESS))
         return exact or self._front_bound(order, "given")
 
     def best(
@@ -69,7 +70,7 @@ class OrderSearch:
         region: Ints | None = None,
         early: int | None = None,
         restarts: int = 50,
-        give_up_at: float = _HOPELESS,
+        give_up_at: float = HOPELESS,
         out_of_time: Callable[[], bool] = lambda: False,
     ) -> Forecast:
         """The cheapest of a sweep, min-size, and min-fill with as many restarts as could pay.

@@ -9,7 +9,8 @@ from mapbench.kernels.strips.viterbi import solve_strips, trellis_for
 from mapbench.model.arrays import Ints
 from mapbench.solvers.run import Run
 
-WIDTH = 8
+_WIDTH = 8
+"""256 states, at which the dynamic program costs about as much as planning the strips."""
 _NOISE = 1e-4
 
 
@@ -22,8 +23,8 @@ class StripSweeper:
             strips_for(count),
             np.empty(count, np.uint32),
         )
-        self.trellis = trellis_for(graph, WIDTH, _NOISE)
-        self.thickness, self.mean_length = float(WIDTH), 0.0
+        self.trellis = trellis_for(graph, _WIDTH, _NOISE)
+        self.thickness, self.mean_length = float(_WIDTH), 0.0
 
     def sweep(self, spins: Ints) -> None:
         """Re-solve every spin once, in strips that run a new way each time. Unset spins are 0."""
@@ -32,7 +33,7 @@ class StripSweeper:
             return
         layers = find_layers(graph, int(run.rng.integers(count)), self.layers, np.zeros(count, bool))
         strips, self.thickness = plan_strips(
-            graph, self.layers, layers, run.rng.random(), self.thickness, WIDTH, self.strips, self.blocked
+            graph, self.layers, layers, run.rng.random(), self.thickness, _WIDTH, self.strips, self.blocked
         )
         self.mean_length, strip = count / strips, 0
         for work in run.slices(1 << 25):

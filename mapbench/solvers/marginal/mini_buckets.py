@@ -11,8 +11,8 @@ import sys
 import numpy as np
 
 from mapbench.kernels.elimination.buckets import bucket_workspace
-from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.elimination.contraction import scratch_for
+from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.elimination.passes import UNLIMITED, contract_list
 from mapbench.kernels.factor_graph import table_sizes
 from mapbench.model.arrays import Floats, Ints

@@ -50,7 +50,7 @@ class MarginalSearch:
     def search(self) -> StopReason:
         run = self.run
         self._take(total_cost(run.graph, self.labels), self.labels, is_exact=not self.hidden.any())
-        whole = Summation(run, self.labels, self.hidden, self.chosen, self._budget(0.7))
+        whole = Summation(run, self.labels, self.hidden, self.chosen, self._budget(0.7), thorough=True)
         run.details |= {"width": whole.plan.width}
         if not whole.fits or whole.plan.operations > 10 * _QUICK_OPERATIONS:
             self._project_joint_map(share=0.05 if whole.fits else 0.25)

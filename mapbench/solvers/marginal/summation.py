@@ -8,7 +8,7 @@ from mapbench.kernels.elimination.ordering import MIN_SIZE, Limits
 from mapbench.kernels.restriction import label_of_entries, restricted
 from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.exact.bucket_tree import MINIMISE, SUM, BucketTree
-from mapbench.solvers.exact.orders import OrderSearch
+from mapbench.solvers.exact.orders import HOPELESS, OrderSearch
 from mapbench.solvers.run import Run
 
 _CERTAINTY_BUCKET, _CERTAINTY_TRIES = 1 << 10, 4
@@ -17,8 +17,10 @@ _CERTAINTY_BUCKET, _CERTAINTY_TRIES = 1 << 10, 4
 class Summation:
     """min over the `chosen` variables of -ln Σ exp(-cost) over the `summed` ones. Both are masks."""
 
-    def __init__(self, run: Run, labels: Ints, summed: Ints, chosen: Ints, budget: float) -> None:
-        """Only plans. An order that needs more than `budget` operations is not worth refining."""
+    def __init__(
+        self, run: Run, labels: Ints, summed: Ints, chosen: Ints, budget: float, thorough: bool = False
+    ) -> None:
+        """Only plans. Unless `thorough`, an order that needs more than `budget` operations is given up."""
         graph, self.labels = run.graph, labels
         is_held = label_of_entries(graph) == np.repeat(labels, graph.cardinalities)
         self.choices = restricted(graph, is_held | np.repeat(summed | chosen, graph.cardinalities))
@@ -30,7 +32,7 @@ class Summation:
             region=np.argsort(~is_summed, kind="stable"),
             early=self.early,
             restarts=10,
-            give_up_at=budget,
+            give_up_at=HOPELESS if thorough else budget,
             out_of_time=lambda: run.out_of_time,
         )
         self.fits = self.plan.operations <= budget
