@@ -114,7 +114,7 @@ def mincut() -> Iterator[Row]:
 
 
 def expansion() -> Iterator[Row]:
-    """expansion beside GCO on stereo with 16 labels and 10^5 pixels (truncation, smoothness), on one thread."""
+    """expansion beside GCO on stereo, 16 labels and 10^5 pixels (truncation, smoothness), on one thread."""
     for case in STEREO:
         grid = stereo(*case)
         yield compare(", ".join(map(str, case)), grid, "expansion", gco(grid))

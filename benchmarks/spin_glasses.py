@@ -22,7 +22,7 @@ def race(name: str, model: mb.Model, solver: str, sweeps: int) -> Row:
 
 
 def loc() -> Iterator[Row]:
-    """Default loc to the energy of 10,000 sweeps: the paper's Ising model, α = 8, 200×200 (median of 3 seeds)."""
+    """Default loc to the energy of 10,000 sweeps: Ising, α = 8, 200×200 (median of 3 seeds)."""
     for seed in (1, 2, 3):
         yield race(
             f"seed {seed}", mb.generate("grid", "ising", shape=(200, 200), alpha=8, seed=seed), "loc", 10_000

@@ -62,7 +62,7 @@ def marginal_map(
     assignment, bound = None, min(bound, energy)
     if energy < math.inf:
         assignment = np.maximum(search.labels, model.observed, dtype=np.int64)[variables]
-        ulps = 4 * sys.float_info.epsilon * form.floor_magnitude
+        ulps = 4 * sys.float_info.epsilon * form.floor_magnitude + 2 * search.rounding(search.cost)
         status = (
             Status.OPTIMAL if energy - bound <= RELATIVE_GAP * max(1, abs(energy)) + ulps else Status.FEASIBLE
         )

@@ -19,7 +19,5 @@ model = mb.Model.from_grid(unary, [[0, 1], [1, 0]], SMOOTHNESS)
 result = mb.solve(model, "mincut")
 clean = result.assignment.reshape(model.grid_shape)
 
-print(
-    f"{result.status}: {np.mean(noisy != truth):.1%} of pixels wrong before, {np.mean(clean != truth):.1%} after"
-)
+print(f"{result.status}: {np.mean(noisy != truth):.1%} wrong before, {np.mean(clean != truth):.1%} after")
 save_side_by_side({"Original": truth, "Noisy": noisy, "MAP": clean}, (sys.argv[1:] or ["denoising.png"])[0])

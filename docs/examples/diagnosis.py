@@ -15,9 +15,8 @@ def described(labels: list[int]) -> str:
 
 
 joint = mb.solve(model, "elimination")
-print(
-    f"joint MAP:     {described(joint.assignment[faults])}  (p = {mb.probability(model, joint.assignment):.3f})"
-)
+chance = mb.probability(model, joint.assignment)
+print(f"joint MAP:     {described(joint.assignment[faults])}  (p = {chance:.3f})")
 print(f"marginal MAP:  {described(mb.marginal_map(model, faults).assignment)}")
 chances = mb.marginals(model)
 print(f"each alone:    {described([chances[v].argmax() for v in faults])}")

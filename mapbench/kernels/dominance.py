@@ -32,7 +32,9 @@ def dominance_for(graph: FactorGraph) -> Dominance:
 
 
 @inlined
-def _extreme(graph: FactorGraph, alive: Ints, factor: int, variable: int, label: int, other: int) -> float:
+def _extreme(
+    graph: FactorGraph, alive: Ints, factor: int, variable: int, label: int, other: int, caution: float
+) -> float:
     """The most that `other` can cost above `label` in this factor; with other = -1, minus the least that
     `label` can cost. Beyond pairs, the neighbours' removed labels count too, which is the safe side."""
     scope = graph.scope[graph.scope_start[factor] : graph.scope_start[factor + 1]]
@@ -55,7 +57,7 @@ def _extreme(graph: FactorGraph, alive: Ints, factor: int, variable: int, label:
                 own = table[(outer * size + label) * after + inner]
                 theirs = table[(outer * size + other) * after + inner] if other >= 0 else 0.0
                 # Where the label is forbidden, no feasible assignment needs a stand-in.
-                worst = max(worst, theirs - own) if own < np.inf else worst
+                worst = max(worst, caution * theirs - own) if own < np.inf else worst
     return graph.weight[factor] * worst
 
 
@@ -64,14 +66,15 @@ def remove_dominated(
     graph: FactorGraph,
     incidence: Incidence,
     state: Dominance,
-    margin: float,
+    integer: bool,
+    caution: float,
     variable: int,
     count: int,
     work: int,
 ) -> tuple[int, int]:
     """Visit the variables from `variable` on. Returns where to resume, and the length of `state.removed`.
 
-    The savings of a stand-in must pass its losses by the factor `margin`, to be safe from rounding.
+    A stand-in's costs count `caution` times, for tables that are themselves rounded.
     """
     while variable < len(graph.cardinalities) and work > 0:
         first, size = graph.unary_start[variable], graph.cardinalities[variable]
@@ -81,7 +84,9 @@ def remove_dominated(
         for label in range(size):
             state.promise[label] = unary[label] if alive[label] else np.inf
             for factor in factors[: len(factors) * (alive[label] and size > _STAND_INS)]:
-                state.promise[label] -= _extreme(graph, state.alive, factor, variable, label, signed(-1))
+                state.promise[label] -= _extreme(
+                    graph, state.alive, factor, variable, signed(label), signed(-1), caution
+                )
         for _ in range(_STAND_INS):
             other = 0
             for label in range(size):
@@ -90,10 +95,14 @@ def remove_dominated(
             for label in range(size if is_usable else 0):
                 if label == other or not alive[label] or unary[label] == np.inf:
                     continue
-                losses, savings = max(0.0, unary[other] - unary[label]), max(0.0, unary[label] - unary[other])
+                extra = caution * unary[other] - unary[label]
+                losses, savings = max(extra, 0.0), max(-extra, 0.0)
                 for factor in factors:
-                    extra = _extreme(graph, state.alive, factor, variable, label, other)
+                    extra = _extreme(
+                        graph, state.alive, factor, variable, signed(label), signed(other), caution
+                    )
                     losses, savings = losses + max(extra, 0.0), savings + max(-extra, 0.0)
+                margin = 1.0 if integer and losses < 2.0**52 else 1 + 1e-12
                 if savings >= margin * losses and losses < np.inf:
                     alive[label] = False
                     state.removed[count, 0], state.removed[count, 1], state.removed[count, 2] = (

@@ -96,10 +96,13 @@ def test_no_altered_proof_gives_a_false_bound(no_quick_elimination, model, seed)
     ("potential", "parameters", "steps"),
     [
         ("gaussian", {"n": 12, "degree": 6}, {"dual"}),
-        ("random", {"n": 8, "degree": 4, "forbidden": 0.1}, {"dual", "split"}),
+        ("random", {"n": 10, "degree": 5, "forbidden": 0.1}, {"dual", "split"}),
     ],
 )
-def test_no_altered_cycle_or_branch_gives_a_false_bound(no_quick_elimination, potential, parameters, steps):
+def test_no_altered_cycle_or_branch_gives_a_false_bound(
+    no_quick_elimination, monkeypatch, potential, parameters, steps
+):
+    monkeypatch.setattr(prover.Prover, "_tightened", lambda *_: None)
     model, rng = mb.generate("expander", potential, seed=1, **parameters), np.random.default_rng(0)
     optimum = oracle.optimum(model)
     honest = as_json(mb.solve(model, rounds=1000, search_too=False, certificate=True).certificate)["proof"]

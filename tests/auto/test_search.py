@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,11 @@ import mapbench as mb
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.restriction import restricted
 from mapbench.kernels.spins import labels_of, spin_energy, spin_graph
+from mapbench.solvers.auto import simplification
 from mapbench.solvers.auto.label_breeder import LabelBreeder
+from mapbench.solvers.auto.ledger import Ledger
+from mapbench.solvers.auto.prover import Prover
+from mapbench.solvers.auto.second_provers import ask_cpsat, search_dense_spins
 from mapbench.solvers.auto.spin_breeder import SpinBreeder
 from mapbench.solvers.local.strips import StripSweeper
 from mapbench.solvers.start import untimed_run
@@ -78,7 +84,7 @@ def test_restriction_keeps_the_cost_of_what_is_left(model, seed):
         ("torus", "pm-j", {"shape": (16, 16), "field": 1}, "strips"),
         ("grid", "potts", {"shape": (30, 30)}, "dual ascent"),
         ("grid", "hardcore", {"shape": (70, 70)}, "minimum cut"),
-        ("geometric", "hardcore", {"n": 4000, "degree": 7}, "low degrees"),
+        ("geometric", "truncated-linear", {"n": 600, "labels": 8}, "dead ends"),
     ],
 )
 def test_wide_models_are_proved_by_the_team(family, potential, parameters, step, threads):
@@ -95,3 +101,28 @@ def test_a_budget_of_rounds_repeats(potential):
     first, second = (mb.solve(model, rounds=6, seed=3) for _ in range(2))
     assert (first.assignment == second.assignment).all()
     assert (first.lower_bound, first.stop_reason) == (second.lower_bound, "iteration limit")
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e12])
+@pytest.mark.parametrize("potential", ["gaussian", "pm-j", "ising"])
+@pytest.mark.parametrize("seed", range(5))
+def test_dense_search_finds_and_proves_the_optimum(potential, seed, scale):
+    model = mb.generate("expander", potential, n=22, degree=10, seed=seed)
+    model = dataclasses.replace(model, table_entries=scale * model.table_entries)
+    run, _ = untimed_run(model)
+    search_dense_spins(Prover(run, run, Ledger(), certify=False), run)
+    best = mb.solve(model, "brute-force").energy
+    assert run.gap_closed or scale == 1e12
+    assert model.energy(run.best) == pytest.approx(best, rel=1e-12)
+    assert best - 1e-9 * abs(best) <= run.floor + run.bound <= best + 1e-14 * abs(best)
+
+
+def test_cpsat_hands_its_answer_back_through_the_simplification():
+    model = mb.generate("geometric", "random", n=80, degree=5, forbidden=0.2, seed=2)
+    run, _ = untimed_run(model)
+    prover = Prover(run, run, Ledger(), certify=False)
+    prover.core = simplification.without_low_degrees(run, prover.core, prover.tree)
+    assert 0 < prover.core.graph.num_variables < 80
+    ask_cpsat(prover, run, seconds=60)
+    assert run.gap_closed
+    assert model.energy(run.best) == pytest.approx(mb.solve(model, "elimination").energy)

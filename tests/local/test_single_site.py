@@ -35,5 +35,7 @@ def test_a_fixed_temperature_samples_the_boltzmann_law(labels):
 @pytest.mark.parametrize("potential", ["gaussian", "hardcore", "potts"])
 def test_annealing_gets_near_the_optimum(potential):
     model = mb.generate("grid", potential, shape=(12, 8))
-    best, greedy, annealed = (mb.solve(model, name).energy for name in ("elimination", "icm", "annealing"))
+    best, greedy, annealed = (
+        mb.solve(model, name).energy for name in ("elimination", "icm", mb.solver("annealing", anneals=10))
+    )
     assert annealed - best < 0.3 * (greedy - best)

@@ -132,7 +132,6 @@ class Campaign:
         while not run.out_of_time:
             tournament = self.tournament
             breeder = self._breeder(run, tournament.problem)
-            tournament.polish(breeder, self.root.best)
             while tournament is self.tournament and not run.out_of_time:
                 tournament.play_round(breeder, self.root.best)
                 self.bred += 1

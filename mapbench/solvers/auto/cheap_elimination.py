@@ -1,4 +1,4 @@
-"""Elimination where it is cheap. Most small models need nothing else of `auto`, nor its imports."""
+"""Elimination where it is cheap. Most small or narrow models need nothing else of `auto`, nor its imports."""
 
 import contextlib
 import math
@@ -11,8 +11,8 @@ from mapbench.solvers.run import Run
 
 QUICK_OPERATIONS = 4e6
 """Elimination this cheap beats any bound: about ten milliseconds."""
-_SMALL_VARIABLES = 3000
-"""Up to here, looking for a cheap order costs less than starting anything else."""
+_MOST_VARIABLES = 120_000
+"""Beyond this, looking for an order would noticeably delay the first answer."""
 
 
 def cheap_order(run: Run, budget: float) -> Forecast | None:
@@ -22,7 +22,7 @@ def cheap_order(run: Run, budget: float) -> Forecast | None:
     if len(run.adjacency.neighbours) > 2 * math.log2(budget) * graph.num_variables:
         return None
     search = OrderSearch(run.adjacency, graph.cardinalities)
-    restarts = int(budget / (30_000 * max(1, graph.num_variables))) - 1
+    restarts = int(budget / (30_000 * max(1, graph.num_variables)))
     plan = search.best(
         run.rng, restarts=min(restarts, 10), give_up_at=budget, out_of_time=lambda: run.out_of_time
     )
@@ -30,11 +30,16 @@ def cheap_order(run: Run, budget: float) -> Forecast | None:
 
 
 def eliminated_at_once(run: Run) -> bool:
-    """Solve a small model of low width outright, and say whether it was one."""
+    """Solve a model of low width outright, and say whether it was one."""
     graph = run.graph
-    if graph.num_variables > _SMALL_VARIABLES and graph.num_factors:
+    if graph.num_variables > _MOST_VARIABLES and graph.num_factors:
         return False
-    if (plan := cheap_order(run, max(QUICK_OPERATIONS, len(graph.unary) + graph.num_variables))) is None:
+    if (
+        plan := cheap_order(
+            run,
+            max(QUICK_OPERATIONS, min(50 * len(graph.unary), 1e8), len(graph.unary) + graph.num_variables),
+        )
+    ) is None:
         return False
     with contextlib.suppress(OutOfTime):
         tree = BucketTree(run, plan, np.zeros(graph.num_variables, np.int32))

@@ -25,12 +25,12 @@ class LabelBreeder(Breeder):
         self.temperatures = self.chain.natural_temperatures()
         self.sweeps = float(_FIRST_SWEEPS)
 
-    def fresh(self) -> Solution:
+    def fresh(self, effort: float) -> Solution:
         labels = self.run.rng.integers(self.run.graph.cardinalities, dtype=np.int32)
         # How hot is hot enough is only a guess, so it varies.
         hot, cold = self.temperatures
         hot *= 2 ** self.run.rng.uniform(-1, 1)
-        labels = self.chain.cooled(labels, np.geomspace(hot, cold, round(self.sweeps)))
+        labels = self.chain.cooled(labels, np.geomspace(hot, cold, round(effort * self.sweeps)))
         self.sweeps = min(1.05 * self.sweeps, _MOST_SWEEPS)
         solution = self.polished(self.adopted(labels))
         self.report(solution.values, "annealing and balls")

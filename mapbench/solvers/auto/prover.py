@@ -114,7 +114,10 @@ class Prover:
             if problem.constant >= self.target:
                 return
             stalled = label_bounds is not None
-            if self._eliminated(node, problem, stalled and (tried_cycles or not self._suits_cycles(problem))):
+            is_last_resort = stalled and (tried_cycles or not self._suits_cycles(problem))
+            if self._eliminated(
+                node, problem, self._elimination_budget(problem, depth, stalled, is_last_resort)
+            ):
                 return
             bounding = Bounding(self, node, problem, is_root=depth == 0)
             if not stalled:
@@ -162,13 +165,19 @@ class Prover:
     def _suits_cycles(self, problem: Subproblem) -> bool:
         return problem.graph.num_factors <= _MAX_CYCLE_FACTORS and takes_cycles(problem.graph)
 
-    def _eliminated(self, node: ProofNode, problem: Subproblem, stalled: bool) -> bool:
-        """Solve the problem outright if that costs little beside the work done, or beside branching."""
-        graph = problem.graph
+    def _elimination_budget(
+        self, problem: Subproblem, depth: int, stalled: bool, is_last_resort: bool
+    ) -> float:
+        """As many operations as cost little beside the work done, or beside what would come next."""
         budget = max(QUICK_OPERATIONS, 8 * problem.size)
         if stalled:
-            budget = max(budget, 2e6 * self.nodes + (1e8 if node is self.tree else 0))
-        budget = min(budget, _MOST_CHECKABLE_OPERATIONS if self.certify else _MOST_OPERATIONS)
+            budget = max(budget, 2e4 * problem.graph.num_variables)
+        if is_last_resort:
+            budget = max(budget, 2e6 * self.nodes + (0 if depth else 1e8))
+        return min(budget, _MOST_CHECKABLE_OPERATIONS if self.certify else _MOST_OPERATIONS)
+
+    def _eliminated(self, node: ProofNode, problem: Subproblem, budget: float) -> bool:
+        graph = problem.graph
         if graph.num_variables > _MAX_ORDERED_VARIABLES:
             return False
         part = self.run.part(graph)

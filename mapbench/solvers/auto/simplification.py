@@ -40,12 +40,16 @@ def without_forbidden(run: Run, problem: Subproblem, node: ProofNode) -> Subprob
 
 def without_dominated(run: Run, problem: Subproblem, node: ProofNode) -> Subproblem:
     graph, state = problem.graph, dominance_for(problem.graph)
-    margin = (
-        1.0 if run.integer_costs and graph.tables.max(initial=0) * graph.weight.sum() < 2**52 else 1 + 1e-12
+    # The checker sums exactly, so it can see a difference where the graph's rounded sums tie.
+    is_exact = (
+        run.integer_costs
+        and graph.unary.max(initial=0) < 2**52
+        and graph.tables.max(where=graph.tables < math.inf, initial=0) < 2**52
     )
+    rule = run.integer_costs, 1 + 1e-13 if node.keeps_steps and not is_exact else 1.0
     variable = count = before = 0
     for work in run.slices(1 << 20):
-        variable, count = remove_dominated(graph, problem.incidence, state, margin, variable, count, work)
+        variable, count = remove_dominated(graph, problem.incidence, state, *rule, variable, count, work)
         if variable == graph.num_variables:
             if count - before <= _WORTHWHILE * (len(graph.unary) - before):
                 break
@@ -68,7 +72,7 @@ def with_persistent_labels(run: Run, problem: Subproblem) -> Subproblem:
 def without_low_degrees(
     run: Run, problem: Subproblem, node: ProofNode, bucket: int | None = None
 ) -> Subproblem:
-    """Eliminate the variables whose buckets are small, or of at most `bucket` entries whatever their width."""
+    """Eliminate the variables whose buckets are small, or of up to `bucket` entries at any width."""
     graph = problem.graph
     if bucket:
         limits = Limits(float(bucket), _TIGHTENED_ENTRIES, False, 1 << 62, postpone=True)

@@ -31,12 +31,15 @@ class SpinBreeder(Breeder):
         self.temperatures = (1.0, 1.0)
         self.best_reported = np.inf
 
-    def fresh(self) -> Solution:
+    def fresh(self, effort: float) -> Solution:
         if self.chain is not None:
             hot, cold = self.temperatures
             labels = self.run.rng.integers(2, size=len(self.graph.field), dtype=np.int32)
             return self._scored(
-                spins_of(self.chain.cooled(labels, np.geomspace(hot, cold, _ANNEALING_SWEEPS))), "annealing"
+                spins_of(
+                    self.chain.cooled(labels, np.geomspace(hot, cold, round(effort * _ANNEALING_SWEEPS)))
+                ),
+                "annealing",
             )
         spins = np.zeros(len(self.graph.field), np.int8)
         is_first = self.best_reported == np.inf
@@ -59,14 +62,18 @@ class SpinBreeder(Breeder):
         keeps = np.ones(len(clusters.graph.field), np.int32)
         exact = solve_nearly_whole(self.run.part(as_factor_graph(clusters.graph)), keeps, _BUCKET, attempts=3)
         spins = parents[0].values * spins_of(keeps)[clusters.cluster_of]
-        if len(parents) > 3:
-            self.strips.sweep(spins)
         child = Solution(spin_energy(self.graph, spins), spins)
+        child = self.polished(child) if len(parents) > 3 else child
         return min(child, parents[0], key=lambda solution: solution.cost), exact
 
     def polished(self, solution: Solution) -> Solution:
         spins = solution.values.copy()
-        self.strips.sweep(spins)
+        if self.chain is None:
+            self.strips.sweep(spins)
+        else:
+            labels = self.labels(solution)
+            solve_nearly_whole(self.run, labels, _BUCKET // 16, attempts=4)
+            spins = spins_of(labels)
         return Solution(spin_energy(self.graph, spins), spins)
 
     def adopted(self, labels: Ints) -> Solution:

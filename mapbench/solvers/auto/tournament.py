@@ -11,6 +11,7 @@ from mapbench.solvers.auto.subproblem import Subproblem
 from mapbench.solvers.run import Run
 
 _FIRST_PARENTS, _FEWEST_PARENTS, _MOST_PARENTS = 5, 4, 8
+_MOST_EFFORT = 256
 
 
 class Solution(NamedTuple):
@@ -26,8 +27,8 @@ class Breeder(ABC):
         self.run, self.report = run, report
 
     @abstractmethod
-    def fresh(self) -> Solution:
-        """A good solution that owes nothing to the others."""
+    def fresh(self, effort: float) -> Solution:
+        """A good solution that owes nothing to the others. `effort` lengthens any annealing."""
 
     @abstractmethod
     def combined(self, parents: list[Solution]) -> tuple[Solution, bool]:
@@ -50,19 +51,30 @@ class Tournament:
     def __init__(self, problem: Subproblem) -> None:
         self.problem = problem
         self.champion: Solution | None = None
+        self.effort = 1.0
         self._levels: dict[int, list[Solution]] = defaultdict(list)
         self._parents: dict[int, int] = defaultdict(lambda: _FIRST_PARENTS)
-        self._lock = threading.Lock()
+        self._lock, self._polishing = threading.Lock(), threading.Lock()
+        self._worn_out: Ints | None = None
 
-    def polish(self, breeder: Breeder, best_known: Ints | None) -> None:
-        """Labels from elsewhere, such as a warm start, may be far better than any that can be bred soon."""
-        if best_known is not None:
-            solution = breeder.polished(breeder.adopted(self.problem.project(best_known)))
-            breeder.report(breeder.labels(solution), "regions")
+    def _polish(self, breeder: Breeder, best_known: Ints | None) -> None:
+        """Work on the best labels for as long as that gains. They may be far better than any yet bred."""
+        if best_known is None or best_known is self._worn_out or not self._polishing.acquire(blocking=False):
+            return
+        try:
+            before = breeder.adopted(self.problem.project(best_known))
+            after = breeder.polished(before)
+            if after.cost < before.cost:
+                breeder.report(breeder.labels(after), "regions")
+            else:
+                self._worn_out = best_known
+        finally:
+            self._polishing.release()
 
     def play_round(self, breeder: Breeder, best_known: Ints | None) -> None:
         """Breed one solution, and every recombination that it completes."""
-        solution, level = breeder.fresh(), 0
+        self._polish(breeder, best_known)
+        solution, level = breeder.fresh(self.effort), 0
         while not breeder.run.out_of_time:
             with self._lock:
                 waiting = self._levels[level]
@@ -79,6 +91,9 @@ class Tournament:
             self._parents[level] = min(
                 max(len(parents) + (1 if was_exact else -1), _FEWEST_PARENTS), _MOST_PARENTS
             )
+            # Without geometry, parents have too little in common unless each is much better.
+            if not was_exact and len(parents) == _FEWEST_PARENTS:
+                self.effort = min(2 * self.effort, _MOST_EFFORT)
             level += 1
 
     def _challenge(self, breeder: Breeder, solution: Solution, best_known: Ints | None) -> None:

@@ -59,7 +59,7 @@ class MarginalSearch:
         if whole.fits:
             cost, labels = whole.solve()
             self._take(cost, labels, is_exact=True, is_best=True)
-            self._raise(cost if cost == math.inf else cost - self._rounding(cost))
+            self._raise(cost if cost == math.inf else cost - self.rounding(cost))
             return StopReason.COMPLETED
         if self.cost < math.inf:
             self._improve(whole)
@@ -128,7 +128,7 @@ class MarginalSearch:
             cost, moved = move.solve()
             visits[block] += 1
             size = min(size + 1 + size // 4, count)
-            if cost < reached - self._rounding(reached):
+            if cost < reached - self.rounding(reached):
                 reached, labels = cost, moved
                 visits[self.chosen] = np.minimum(visits[self.chosen], 2)
                 self._take(cost, labels, is_exact=summed is self.hidden)
@@ -143,7 +143,7 @@ class MarginalSearch:
                 if 12 * (self.run.clock.seconds - began) > self.run.seconds_left and bits > 8:
                     return
 
-    def _rounding(self, cost: float) -> float:
+    def rounding(self, cost: float) -> float:
         return 4 * max(self.run.rounding, sys.float_info.epsilon) * (abs(cost) + self.log_terms)
 
     def _take(self, cost: float, labels: Ints, is_exact: bool, is_best: bool = False) -> None:

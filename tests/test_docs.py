@@ -1,0 +1,40 @@
+"""The manual's examples run, and say what the manual says."""
+
+import re
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run_example(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "docs/examples")
+    monkeypatch.setattr(sys, "argv", [name])
+    runpy.run_path(str(ROOT / f"docs/examples/{name}.py"))
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["denoising", "stereo", "side_chains", "diagnosis"])
+def test_worked_examples_print_what_the_manual_shows(name, tmp_path, monkeypatch, capsys):
+    printed = run_example(name, tmp_path, monkeypatch, capsys)
+    assert printed
+    assert printed in (ROOT / "docs/examples.md").read_text("utf-8")
+    assert (tmp_path / f"{name}.png").exists() == (name in ("denoising", "stereo"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    text = page.read_text("utf-8")
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    shutil.copytree(ROOT / "instances", tmp_path / "instances")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        exec(block, names)
