@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -205,3 +206,9 @@ def test_the_checker_loads_no_solver_and_no_kernel():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "mapbench.certificates.steps" in loaded
     assert not any(word in loaded for word in ("numba", "mapbench.solvers", "mapbench.kernels"))
+
+
+def test_a_stored_version_1_certificate_with_every_kind_of_step_verifies():
+    data = Path(__file__).parent / "data"
+    checked = mb.verify(mb.read(data / "every-step.wcsp"), data / "every-step.v1.json")
+    assert (checked.status, checked.energy, checked.lower_bound) == ("optimal", 108, 108)
