@@ -31,7 +31,7 @@ def test_worked_examples_print_what_the_manual_shows(name, tmp_path, monkeypatch
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text = page.read_text("utf-8")
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", re.sub(r"`[^`]*`|\n    .*", "", text)):
         assert (page.parent / target).exists(), target
     shutil.copytree(ROOT / "instances", tmp_path / "instances")
     monkeypatch.chdir(tmp_path)

@@ -39,4 +39,6 @@ class Auto(Solver):
             campaign.report()
         if campaign.prover.is_done:
             return StopReason.COMPLETED
-        return StopReason.TIME_LIMIT if self.rounds is None or run.out_of_time else StopReason.ITERATION_LIMIT
+        if run.clock.seconds + run.setup_seconds >= run.time_limit:
+            return StopReason.TIME_LIMIT
+        return StopReason.CONVERGED if self.rounds is None else StopReason.ITERATION_LIMIT

@@ -14,11 +14,17 @@ from mapbench.solvers.run import Run
 _STEP = 12.0
 """The proximal step, in units of one over the typical coupling."""
 _STEPS_PER_ROUND = 10
+_MOST_FACTORS = 500_000
+"""Beyond this the pool takes gigabytes, and a round takes seconds."""
 _FIRST_REACH, _LONGEST_REACH = 6, 200
 
 
 def takes_cycles(graph: FactorGraph) -> bool:
     return graph.is_pairwise and graph.num_factors > 0 and bool((graph.cardinalities == 2).all())
+
+
+def suits_cycles(graph: FactorGraph) -> bool:
+    return graph.num_factors <= _MOST_FACTORS and takes_cycles(graph)
 
 
 class CycleRelaxation:

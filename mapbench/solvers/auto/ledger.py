@@ -32,9 +32,10 @@ class Ledger:
                 step, energy_gain=energy_gain, bound_gain=root.bound - bound if root.bound > bound else 0.0
             )
 
-    def shrank(self, step: str, before: Subproblem, after: Subproblem) -> None:
+    def shrank(self, step: str, before: Subproblem, after: Subproblem) -> Subproblem:
         self.add(step, variables_removed=before.graph.num_variables - after.graph.num_variables)
         self.add(step, labels_removed=len(before.graph.unary) - len(after.graph.unary))
+        return after
 
     def add(self, step: str, **gains: float) -> None:
         with self._lock:

@@ -13,9 +13,10 @@ from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource
 from mapbench.solvers.auto import simplification
 from mapbench.solvers.auto.bounding import Bounding, Raised
+from mapbench.solvers.auto.branching import choose_split
 from mapbench.solvers.auto.cheap_elimination import QUICK_OPERATIONS, cheap_order
-from mapbench.solvers.auto.components import component_of_variables, separated
-from mapbench.solvers.auto.cycle_relaxation import takes_cycles
+from mapbench.solvers.auto.components import without_small_parts
+from mapbench.solvers.auto.cycle_relaxation import suits_cycles, takes_cycles
 from mapbench.solvers.auto.ledger import Ledger
 from mapbench.solvers.auto.proof_tree import ProofNode
 from mapbench.solvers.auto.subproblem import Subproblem
@@ -27,7 +28,6 @@ _MOST_OPERATIONS, _MOST_CHECKABLE_OPERATIONS = 6e8, 1e8
 """At most 2.4 GB of messages for us; and seconds of work for the checker."""
 _MAX_DEPTH = 200
 _FUSED_VARIABLES = 500
-_MAX_CYCLE_FACTORS = 500_000
 _MAX_ORDERED_VARIABLES = 300_000
 
 
@@ -99,14 +99,22 @@ class Prover:
         total = largest[0] * graph.num_variables + largest[1] * graph.weight.sum()
         return 2 * float(min(self.root.best_cost, total)) or 1.0
 
+    def for_part(self, part: Run, names: Ints) -> "Prover":
+        return Prover(part, part, Ledger(), self.certify, self.max_nodes - self.nodes, names)
+
     def _explore(self, node: ProofNode, problem: Subproblem | None, depth: int) -> None:
         self.nodes += 1
         label_bounds, tried_cycles = None, False
         while problem is not None:
             if self.run.out_of_time or self.is_done or self.nodes > self.max_nodes:
                 raise OutOfTime
-            if label_bounds is None and (problem := self._simplified(node, problem, depth)) is None:
-                return
+            if label_bounds is None:
+                if depth == 0:
+                    problem = simplification.simplified(self.run, problem, node, self.ledger)
+                else:
+                    problem = simplification.without_forbidden(self.run, problem, node)
+                if problem is None:
+                    return
             if depth == 0:
                 self.core = problem
                 self.on_core(problem, False)
@@ -114,56 +122,24 @@ class Prover:
             if problem.constant >= self.target:
                 return
             stalled = label_bounds is not None
-            is_last_resort = stalled and (tried_cycles or not self._suits_cycles(problem))
-            if self._eliminated(
-                node, problem, self._elimination_budget(problem, depth, stalled, is_last_resort)
-            ):
+            is_last_resort = stalled and (tried_cycles or not suits_cycles(problem.graph))
+            budget = self._elimination_budget(problem, depth, stalled, is_last_resort)
+            if self._eliminated(node, problem, budget):
                 return
             bounding = Bounding(self, node, problem, is_root=depth == 0)
             if not stalled:
-                quick = depth > 0 or self._suits_cycles(problem)
+                quick = depth > 0 or suits_cycles(problem.graph)
                 raised = bounding.by_messages(patience=0.2 if quick else 0.02)
-            elif not tried_cycles and self._suits_cycles(problem):
+            elif not tried_cycles and suits_cycles(problem.graph):
                 raised, tried_cycles = bounding.by_cycles(patience=0.3 if depth else 0.1), True
             elif depth == 0 and (tighter := self._tightened(node, problem)):
                 raised = Raised(tighter)
-            elif depth == 0 and (rest := self._without_small_parts(node, problem)):
+            elif depth == 0 and (rest := without_small_parts(self, node, problem)):
                 raised = Raised(rest)
             else:
                 assert label_bounds is not None
                 return self._split(node, problem, label_bounds, depth)
             problem, label_bounds = raised
-
-    def _simplified(self, node: ProofNode, problem: Subproblem, depth: int) -> Subproblem | None:
-        run, before = self.run, problem
-        smaller = simplification.without_forbidden(run, problem, node)
-        if smaller is None:
-            return None
-        if depth > 0:
-            return smaller
-        self.ledger.shrank("propagation", before, problem := smaller)
-        while True:
-            began = problem
-            if problem.size < 1 << 24:
-                self.ledger.shrank(
-                    "dead ends", problem, problem := simplification.without_dominated(run, problem, node)
-                )
-            if not self.certify and self._suits_cycles(problem):
-                self.ledger.shrank(
-                    "roof duality", problem, problem := simplification.with_persistent_labels(run, problem)
-                )
-            if problem.graph.num_variables:
-                self.ledger.shrank(
-                    "low degrees", problem, problem := simplification.without_low_degrees(run, problem, node)
-                )
-            # Elimination can leave labels forbidden, which dual ascent must not meet.
-            if (smaller := simplification.without_forbidden(run, problem, node)) is None:
-                return None
-            if (problem := smaller).size > 0.8 * began.size or problem.size == 0:
-                return problem
-
-    def _suits_cycles(self, problem: Subproblem) -> bool:
-        return problem.graph.num_factors <= _MAX_CYCLE_FACTORS and takes_cycles(problem.graph)
 
     def _elimination_budget(
         self, problem: Subproblem, depth: int, stalled: bool, is_last_resort: bool
@@ -203,65 +179,17 @@ class Prover:
                 return tighter
         return None
 
-    def _without_small_parts(self, node: ProofNode, problem: Subproblem) -> Subproblem | None:
-        """Prove each component but the largest on its own, since joint branching would multiply."""
-        component = component_of_variables(problem.graph)
-        sizes = np.bincount(component)
-        if len(sizes) < 2:
-            return None
-        labels, constant = self.reference(problem), 0.0
-        for small in np.argsort(sizes)[:-1]:
-            variables = np.flatnonzero(component == small)
-            part = self.run.part(
-                separated(problem.graph, component == small), integer_costs=self.root.integer_costs
-            )
-            part.offer(labels[variables])
-            prover = Prover(
-                part, part, Ledger(), self.certify, self.max_nodes - self.nodes, problem.names[variables]
-            )
-            prover.prove()
-            self.nodes += prover.nodes
-            if not prover.is_done:
-                raise OutOfTime
-            node.parts.append(prover.tree)
-            node.record(lambda names=prover.names: {"step": "part", "variables": names})  # type: ignore[misc]
-            if part.best is None:
-                node.settle(math.inf)
-                raise OutOfTime
-            labels[variables], constant = part.best, constant + prover.tree.bound
-        stays = component == np.argsort(sizes)[-1]
-
-        def lift(inner: Ints) -> Ints:
-            lifted = labels.copy()
-            lifted[stays] = inner
-            return lifted
-
-        kept = np.repeat(stays, problem.graph.cardinalities)
-        rest = problem.reduced_to(
-            separated(problem.graph, stays), constant, np.flatnonzero(stays), kept, lift, None
-        )
-        self.offer(problem, labels, "components")
-        self.ledger.shrank("components", problem, rest)
-        return rest
-
     def _split(self, node: ProofNode, problem: Subproblem, label_bounds: Floats, depth: int) -> None:
-        """On the variable with the most neighbours for its labels still in doubt, best labels first."""
         if depth >= _MAX_DEPTH:
             return
         if depth == 0:
             self.on_core(problem, True)
-        graph, starts = problem.graph, problem.graph.unary_start[:-1]
-        rises = label_bounds - np.repeat(np.minimum.reduceat(label_bounds, starts), graph.cardinalities)
         gap = min(self.target, self.ceiling(problem) + problem.constant) - label_bounds.min()
-        doubt = np.add.reduceat(np.exp(-rises / max(0.05 * gap, 1e-300)), starts) - 1
-        variable = int(np.argmax(np.minimum(doubt + 1e-9, 1) * np.diff(problem.incidence.start)))
-        first, size = starts[variable], graph.cardinalities[variable]
-        ranked = np.argsort(rises[first : first + size], kind="stable")
-        halves = np.split(ranked, [1 if size <= 4 else size // 3])
+        variable, halves = choose_split(problem, label_bounds, gap)
         node.sides = (ProofNode(self.certify), ProofNode(self.certify))
         node.record(lambda: {"step": "split", "variable": int(problem.names[variable]), "labels": halves[0]})
         for side, other_half in zip(node.sides, reversed(halves), strict=True):
-            alive = np.ones(len(graph.unary), bool)
-            alive[first + other_half] = False
+            alive = np.ones(len(problem.graph.unary), bool)
+            alive[problem.graph.unary_start[variable] + other_half] = False
             self._explore(side, problem.keeping(alive), depth + 1)
         node.collapse()

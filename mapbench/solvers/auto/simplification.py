@@ -7,10 +7,12 @@ import numpy as np
 
 from mapbench.kernels.dominance import dominance_for, remove_dominated
 from mapbench.kernels.elimination.ordering import MIN_SIZE, Limits
-from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.propagation import dead_labels
-from mapbench.model.arrays import Ints, starts_of
+from mapbench.model.arrays import Ints
+from mapbench.solvers.auto.cycle_relaxation import suits_cycles
+from mapbench.solvers.auto.ledger import Ledger
 from mapbench.solvers.auto.proof_tree import ProofNode
+from mapbench.solvers.auto.remainder import remainder
 from mapbench.solvers.auto.subproblem import Subproblem
 from mapbench.solvers.cuts.cut import Cut
 from mapbench.solvers.cuts.qpbo import UNDECIDED, decided_labels, double_cover
@@ -21,8 +23,26 @@ from mapbench.solvers.run import Run
 _PAIRWISE_BUCKET, _GENERAL_BUCKET = 1 << 14, 1 << 8
 """The largest buckets of low-degree elimination. A pairwise graph stays pairwise."""
 _TIGHTENED_ENTRIES = 4e6
+_MOST_DOMINANCE_ENTRIES = 1 << 24
 _WORTHWHILE = 0.02
 """A step that removes a smaller share of the labels does not pay for rebuilding the graph."""
+
+
+def simplified(run: Run, problem: Subproblem, node: ProofNode, ledger: Ledger) -> Subproblem | None:
+    """Every step below, for as long as they keep shrinking the problem. None if nothing is feasible."""
+    size = math.inf
+    while (feasible := without_forbidden(run, problem, node)) is not None:
+        problem = ledger.shrank("propagation", problem, feasible)
+        if not 0 < problem.size <= 0.8 * size:
+            return problem
+        size = problem.size
+        if size < _MOST_DOMINANCE_ENTRIES:
+            problem = ledger.shrank("dead ends", problem, without_dominated(run, problem, node))
+        if not node.keeps_steps and suits_cycles(problem.graph):
+            problem = ledger.shrank("roof duality", problem, with_persistent_labels(run, problem))
+        if problem.graph.num_variables:
+            problem = ledger.shrank("low degrees", problem, without_low_degrees(run, problem, node))
+    return None
 
 
 def without_forbidden(run: Run, problem: Subproblem, node: ProofNode) -> Subproblem | None:
@@ -93,7 +113,7 @@ def without_low_degrees(
     stays[plan.order] = False
     tree = BucketTree(part, plan, np.zeros(graph.num_variables, np.int32), followed_by=np.flatnonzero(stays))
     tree.eliminate(MINIMISE)
-    smaller, constant = _remainder(tree, stays)
+    smaller, constant = remainder(tree, stays)
     node.record(lambda: {"step": "eliminate", "variables": problem.names[plan.order]})
     kept = np.repeat(stays, graph.cardinalities)
     return problem.reduced_to(
@@ -105,49 +125,3 @@ def _decoded(tree: BucketTree, stays: Ints, labels: Ints) -> Ints:
     given = np.zeros(len(stays), np.int32)
     given[stays] = labels
     return tree.decode(labels=given)
-
-
-def _remainder(tree: BucketTree, stays: Ints) -> tuple[FactorGraph, float]:
-    """The graph's untouched factors, then the messages that no eliminated variable took in."""
-    graph, buckets, gone = tree.run.graph, tree.buckets, tree.positions
-    messages = tree.first_message + np.arange(gone)
-    first, arity = buckets.scope_start[messages], np.diff(buckets.scope_start[messages[0] : messages[-1] + 2])
-    receiver = np.where(arity > 0, buckets.scope[first].astype(np.int64) - gone, -1)
-    cardinalities, unary = graph.cardinalities[stays], graph.unary[np.repeat(stays, graph.cardinalities)]
-    unary_start = starts_of(cardinalities)
-
-    single = (receiver >= 0) & (arity == 1)
-    sizes = cardinalities[receiver[single]]
-    np.add.at(
-        unary,
-        _runs(unary_start[receiver[single]], sizes),
-        buckets.entries[_runs(buckets.entry_start[messages[single]], sizes)],
-    )
-
-    joint = (receiver >= 0) & (arity > 1)
-    starts = buckets.entry_start[messages[joint]]
-    sizes = buckets.entry_start[messages[joint] + 1] - starts
-    untouched = np.logical_and.reduceat(stays[graph.scope], graph.scope_start[:-1])
-    old_arity = np.diff(graph.scope_start)
-    old_scope = (np.cumsum(stays) - 1)[graph.scope[np.repeat(untouched, old_arity)]]
-    new_scope = buckets.scope[_runs(first[joint], arity[joint])].astype(np.int64) - gone
-    smaller = FactorGraph(
-        cardinalities=cardinalities,
-        unary_start=unary_start,
-        unary=unary,
-        scope_start=starts_of(np.concatenate([old_arity[untouched], arity[joint]])),
-        scope=np.concatenate([old_scope, new_scope]).astype(np.int32),
-        table_offset=np.concatenate(
-            [graph.table_offset[untouched], len(graph.tables) + starts_of(sizes)[:-1]]
-        ),
-        weight=np.concatenate([graph.weight[untouched], np.ones(len(sizes))]),
-        tables=np.concatenate([graph.tables, buckets.entries[_runs(starts, sizes)]]),
-        origin=np.concatenate([graph.origin[untouched], np.full(len(sizes), -1, np.int32)]),
-    )
-    return smaller, tree.value()
-
-
-def _runs(starts: Ints, sizes: Ints) -> Ints:
-    """The ranges with these starts and sizes, one after another."""
-    offsets = starts_of(sizes)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
