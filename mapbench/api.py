@@ -15,7 +15,7 @@ from mapbench.solvers import registry, verdict
 from mapbench.solvers.base import Solver
 from mapbench.solvers.clock import Clock
 from mapbench.solvers.run import Run
-from mapbench.solvers.start import Budget, start_run
+from mapbench.solvers.start import Budget, check_progress, start_run
 
 DEFAULT_TIME_LIMIT = 60.0
 
@@ -50,6 +50,7 @@ def solve(
     else:
         method = registry.configured(solver, options)
     budget = Budget.of(time_limit, seed, threads)
+    check_progress(progress)
     with Clock().running() as clock:
         run, form = start_run(model, clock, budget)
         run.wants_proof = checked("certificate", certificate, bool)
@@ -60,8 +61,6 @@ def solve(
         if form.impossible_factor is None:
             stop_reason = _search(method, run)
         else:
-            factor = model.describe_factor(form.impossible_factor)
-            run.details["infeasible_because"] = f"{factor} forbids all that the evidence allows"
             run.raise_bound(math.inf, BoundSource.TABLE_MINIMA)
             stop_reason = StopReason.COMPLETED
         return verdict.conclude(run, form, method.name, budget.seed, stop_reason)

@@ -19,7 +19,7 @@ from mapbench.solvers.clock import Clock
 from mapbench.solvers.exact.bucket_tree import OutOfTime
 from mapbench.solvers.marginal.search import MarginalOptions, MarginalSearch
 from mapbench.solvers.run import RELATIVE_GAP
-from mapbench.solvers.start import Budget, start_run
+from mapbench.solvers.start import Budget, check_progress, start_run
 
 
 def marginal_map(
@@ -41,6 +41,7 @@ def marginal_map(
         Budget.of(time_limit, seed, threads),
         MarginalOptions.configure(options, "marginal_map"),
     )
+    check_progress(progress)
     with Clock().running() as clock:
         run, form = start_run(model, clock, budget)
         variables = _checked_query(model, query)

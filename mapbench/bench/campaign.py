@@ -39,7 +39,7 @@ def run_campaign(
     processes: int = 1,
     on_start: Callable[[str], None] = lambda _: None,
 ) -> Outcome:
-    """Write results.csv and report.md under `out`. After Ctrl-C they hold the runs that had ended."""
+    """Write results.csv and report.md under `out`. After Ctrl-C they hold the runs so far."""
     Budget.of(time_limit, seed, None)
     methods = [registry.configured(name, {}) for name in dict.fromkeys(solvers or DEFAULT_SOLVERS)]
     jobs = [Job(instance, method, seed, time_limit) for instance in instances for method in methods]

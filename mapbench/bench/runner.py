@@ -69,8 +69,6 @@ class Worker:
                 "seconds": math.nan,
             }
             return record | nothing | {"tolerance": 0.0, "note": str(error)} | facts
-        if result.stop_reason == StopReason.INTERRUPTED:
-            raise KeyboardInterrupt
         # `solve` withdraws a bound that the run's own assignment refutes; a benchmark must show it.
         record |= {
             "energy": result.energy,
@@ -101,7 +99,10 @@ def run_jobs(
     if processes == 1:
         for index, job in enumerate(jobs):
             announce(index)
-            yield worker(job)
+            yield (record := worker(job))
+            # The solver took the Ctrl-C, and its best answer has been kept.
+            if record.get("stop_reason") == StopReason.INTERRUPTED:
+                raise KeyboardInterrupt
         return
     size = max(1, len(jobs) // (200 * processes))
     firsts = range(0, len(jobs), size)

@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that start-up stays short."""
 
-import contextlib
 import gc
 import os
 import sys
@@ -42,13 +41,17 @@ def app(context: click.Context) -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status: 0 for an answer, 1 for none, 2 for bad input."""
     try:
-        return app(list(arguments), prog_name="mapbench", standalone_mode=False) or 0
+        status = app(list(arguments), prog_name="mapbench", standalone_mode=False) or 0
+        sys.stdout.flush()
+        return status
     except click.Abort:
         return _INTERRUPTED
     except click.ClickException as error:
         message = error.format_message()
     except MapbenchError as error:
         message = str(error)
+    except OSError as error:
+        message = f"{error.filename or 'output'}: {error.strerror}"
     except MemoryError:
         message = "out of memory"
     print("mapbench:", " ".join(message.splitlines()), file=sys.stderr)
@@ -63,10 +66,9 @@ def main() -> None:
     # Names in files, and the Greek in the help, must not crash a console that lacks them.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
-    with contextlib.suppress(BrokenPipeError):
-        sys.stdout.flush()
-    # An outside solver that could not be interrupted would hold up the exit.
-    if threading.active_count() > 1:
+    # An outside solver that could not be interrupted would hold up the exit, and output that could not
+    # be written would fail again during it.
+    if threading.active_count() > 1 or status == 2:
         sys.stderr.flush()
         os._exit(status)
     gc.freeze()

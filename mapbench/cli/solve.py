@@ -137,6 +137,15 @@ def _fields(model: "Model", result: "Result") -> Iterator[tuple[str, object]]:
         yield "certified bound", f"{result.certificate.lower_bound:.15g}"
     yield "gap", f"{result.gap:.3g}" if math.isfinite(result.gap) else "none"
     yield "solver", f"{result.solver} ({result.stop_reason})"
+    simple = {name: value for name, value in result.details.items() if isinstance(value, int | float | tuple)}
+    if simple:
+        yield (
+            "details",
+            " ".join(
+                f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
+                for name, value in simple.items()
+            ),
+        )
     yield "seconds", f"{result.seconds:.3f}, and {result.compile_seconds:.3f} to compile or load kernels"
     if result.assignment is not None:
         labels = result.assignment[:_SHOWN_LABELS].tolist()

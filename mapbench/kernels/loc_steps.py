@@ -21,6 +21,9 @@ class Regions(NamedTuple):
     border: int
     members: Ints
     seen: Ints
+    """True between steps only for hubs, which no ball but their own takes in."""
+    hub_distance: Ints
+    """uint8: to the nearest hub, at most 255. Empty without hubs."""
 
 
 class LocState(NamedTuple):
@@ -109,6 +112,9 @@ def take_steps(
             )
         else:
             size, complete = collect_ball(solver.adjacency, centre, radius, regions.members, regions.seen)
+            if len(regions.hub_distance) > 0:
+                regions.seen[centre] = regions.hub_distance[centre] == 0
+                complete &= regions.hub_distance[centre] >= min(radius, 255)
         region = regions.members[:size]
         work -= 16 * size
         settled = len(regions.shape) == 0 and state.settled[centre] and not state.counts[PROVED_INFEASIBLE]

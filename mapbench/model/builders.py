@@ -47,6 +47,8 @@ def factor_arrays(
     cardinalities: ArrayLike, factors: Iterable[tuple[ArrayLike, ArrayLike]], kind: Kind
 ) -> dict[str, Any]:
     sizes = check_cardinalities(cardinalities).tolist()
+    if not isinstance(factors, Iterable):
+        raise ModelError(f"factors must be a list of (scope, table) pairs, not {factors!r}")
     scopes, tables = [], []
     for index, factor in enumerate(factors):
         try:

@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 
 def merged(observed: Ints, cardinalities: Ints, labels: Mapping[int, int]) -> Ints:
     """A copy of `observed` with `labels` added."""
-    if not isinstance(labels, Mapping):
-        raise InputError(f"evidence must map variables to labels, not be a {type(labels).__name__}")
+    _require_mapping(labels)
     observed = observed.copy()
     for key, value in labels.items():
         try:
@@ -38,6 +37,7 @@ def merged(observed: Ints, cardinalities: Ints, labels: Mapping[int, int]) -> In
 
 
 def indices_of_names(model: "Model", states: Mapping[Hashable, Hashable]) -> dict[int, int]:
+    _require_mapping(states)
     index_of = {name: v for v, name in enumerate(model.variable_names or range(model.num_variables))}
     labels = {}
     for name, state in states.items():
@@ -51,3 +51,8 @@ def indices_of_names(model: "Model", states: Mapping[Hashable, Hashable]) -> dic
             raise InputError(f"variable {name!r} has no state {state!r}; its states are {known}")
         labels[variable] = known.index(state)
     return labels
+
+
+def _require_mapping(evidence: object) -> None:
+    if not isinstance(evidence, Mapping):
+        raise InputError(f"evidence must map variables to labels, not be a {type(evidence).__name__}")

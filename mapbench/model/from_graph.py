@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 def networkx_arrays(graph: "nx.Graph", kind: Kind, unary: str, pairwise: str) -> dict[str, Any]:
+    if not hasattr(graph, "is_directed"):
+        raise ModelError(f"a networkx graph is needed, not a {type(graph).__name__}")
     index_of = {node: index for index, node in enumerate(graph)}
     factors: list[tuple[Any, Any]] = []
     for node, table in graph.nodes(data=unary):

@@ -37,7 +37,7 @@ def start_run(model: Model, clock: Clock, budget: Budget) -> tuple[Run, NormalFo
     form = normal_form(model)
     time_limit = math.inf if budget.time_limit is None else budget.time_limit
     rng, threads = np.random.default_rng(budget.seed), budget.threads or available_cores()
-    return Run(
+    run = Run(
         model,
         form.graph,
         form.integer_costs,
@@ -47,10 +47,19 @@ def start_run(model: Model, clock: Clock, budget: Budget) -> tuple[Run, NormalFo
         threads,
         floor=form.floor,
         setup_seconds=clock.seconds,
-    ), form
+    )
+    if form.impossible_factor is not None:
+        factor = model.describe_factor(form.impossible_factor)
+        run.details["infeasible_because"] = f"{factor} forbids all that the evidence allows"
+    return run, form
 
 
 def untimed_run(model: Model, seed: int = 0) -> tuple[Run, bool]:
     """A run with no time limit, and whether every factor allows something."""
     run, form = start_run(model, Clock(), Budget(seed=seed))
     return run, form.impossible_factor is None
+
+
+def check_progress(progress: object) -> None:
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function that takes a trace row, not {progress!r}")

@@ -22,8 +22,10 @@ from mapbench.kernels.cuts.network import (
     push,
 )
 from mapbench.kernels.jit import inlined
+from mapbench.kernels.scalars import unsigned
 
 _UNROOTED = 2**32
+_HUB_ARCS = 64
 _LAST_STAMP = 2**32 - 1
 
 
@@ -84,16 +86,24 @@ def _adopt(network: Network, side: int, node: Index) -> int:
     """Hang an orphan from its shallowest rooted neighbour, or free it and orphan its children."""
     nodes, arcs, tree = network.nodes, network.arcs, network.tree
     stamp = network.state[0].stamp
-    first, end = np.uint64(nodes[node].first), np.uint64(nodes[node + 1].first)
+    first, end = unsigned(nodes[node].first), unsigned(nodes[node + 1].first)
     shallowest = _UNROOTED
     best_parent = best_link = np.uint32(0)
-    for arc in range(first, end):
-        other = arcs[arc].head
+    # A hub is orphaned again and again, so it takes the first parent after its last one.
+    is_hub, arc, scanned = end - first > _HUB_ARCS, first, 0
+    if is_hub and nodes[node].link < len(arcs):
+        last = unsigned(arcs[nodes[node].link].sister if side == SOURCE else nodes[node].link)
+        arc = last if first <= last < end else first
+    for _ in range(unsigned(end - first)):
+        other, scanned = arcs[arc].head, scanned + 1
         link = arcs[arc].sister if side == SOURCE else np.uint32(arc)
         if tree[other] == side and arcs[link].residual > 0:
             depth = _depth(nodes, other, stamp)
             if depth < shallowest:
                 shallowest, best_parent, best_link = depth, other, link
+                if is_hub:
+                    break
+        arc = arc + unsigned(1) if arc + unsigned(1) < end else first
     if shallowest < _UNROOTED:
         nodes[node].parent, nodes[node].link = best_parent, best_link
         nodes[node].stamp, nodes[node].depth = stamp, shallowest + 1
@@ -106,7 +116,7 @@ def _adopt(network: Network, side: int, node: Index) -> int:
                     activate(network, side, other)
                 if nodes[other].parent == node:
                     _orphan(network, other)
-    return int(end - first)
+    return scanned
 
 
 @inlined

@@ -1,5 +1,6 @@
 """LOC-ALGO: its options, and what they mean for one model."""
 
+import logging
 import math
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from mapbench.errors import OptionError, UnsupportedModelError
 from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.solvers.base import Solver
-from mapbench.solvers.local.loc_draws import Border, Draws, practical_law
+from mapbench.solvers.local.loc_draws import Border, Draws, lattice_shape, practical_law
 from mapbench.solvers.local.loc_search import LocSearch, RegionBudget, TooWide
 from mapbench.solvers.run import Run
 from mapbench.theory import schedule
@@ -93,18 +94,29 @@ class Loc(Solver):
     def _draws(self, run: Run) -> Draws:
         count = run.graph.num_variables
         if self.square is not None:
-            if run.model.grid_shape is None:
+            if (shape := run.model.grid_shape or lattice_shape(run.adjacency)) is None:
                 raise UnsupportedModelError(
-                    "squares need a model with a grid_shape, as from Model.from_grid; "
-                    "loc with radius=R takes any graph"
+                    "squares need a grid that is numbered row by row; loc with radius=R takes any graph"
                 )
-            return Draws(count, (self.square,), run.model.grid_shape, self.border)
+            return Draws(count, (self.square,), shape, self.border)
         if self.radius is not None:
             return Draws(count, self.radius)
         if self.epsilon is not None and self.rho is not None:
-            from mapbench.graphs import growth_constant
-
-            constant = self.C or max(1.0, growth_constant(run.adjacency, self.rho))
+            constant = _growth_constant(run, self.rho, self.C)
             phi, largest = schedule.parameters(self.epsilon, self.rho, constant)
             return Draws(count, schedule.RadiusLaw(phi=phi, K=largest))
         return Draws(count, practical_law(run.adjacency, self.phi, self.K))
+
+
+def _growth_constant(run: Run, rho: float, given: float | None) -> float:
+    """The smallest valid C; or the given one, with a warning if a quick search refutes it."""
+    from mapbench.graphs.growth import growth_constant, search_constant
+
+    if given is None:
+        return max(1.0, growth_constant(run.adjacency, rho))
+    if (needed := search_constant(run.adjacency, rho, budget=100_000)[0]) > given * (1 + 1e-12):
+        run.details["growth_refuted"] = True
+        logging.getLogger("mapbench").warning(
+            f"At rho={rho:g} this graph needs C >= {needed:.4g}, so Theorem 1 does not apply."
+        )
+    return given

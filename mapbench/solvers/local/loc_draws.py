@@ -62,3 +62,34 @@ def practical_law(adjacency: Adjacency, phi: float | None, largest: int | None) 
         wanted = min(PRACTICAL_BALL * len(centres), total_size(PRACTICAL_BALL))
         largest = bisect.bisect_left(range(PRACTICAL_BALL), wanted, lo=1, key=total_size)
     return RadiusLaw(phi=phi or 1 / (4 * largest), K=largest)
+
+
+def find_hubs(adjacency: Adjacency, ball_nodes: int) -> tuple[Ints, Ints]:
+    """The few variables with more neighbours than a ball may hold, and each node's distance from them.
+
+    A ball that took one in would read all its factors, and be filled by the same neighbours every time.
+    """
+    degrees = np.diff(adjacency.start)
+    hubs = degrees > max(ball_nodes, 10 * len(adjacency.neighbours) / max(len(degrees), 1))
+    if not hubs.any():
+        return hubs, np.empty(0, np.uint8)
+    distance = np.where(hubs, 0, 255).astype(np.uint8)
+    for layer in range(PRACTICAL_BALL):
+        reached = adjacency.neighbours[np.repeat(distance == layer, degrees)]
+        distance[reached] = np.minimum(distance[reached], layer + 1)
+    return hubs, distance
+
+
+def lattice_shape(adjacency: Adjacency) -> tuple[int, int] | None:
+    """The rows and columns of the grid or torus, numbered row by row, that holds this graph's edges."""
+    low, high = adjacency.edges().T
+    steps, uses = np.unique((high - low)[high - low > 1], return_counts=True)
+    count, columns = adjacency.num_nodes, int(steps[uses.argmax()]) if len(steps) else adjacency.num_nodes
+    if count == 0 or count % columns:
+        return None
+    across = (low // columns == high // columns) & np.isin(high - low, (1, columns - 1))
+    return (
+        (count // columns, columns)
+        if (across | np.isin(high - low, (columns, count - columns))).all()
+        else None
+    )

@@ -12,7 +12,7 @@ from mapbench.kernels.elimination.region import region_solver
 from mapbench.kernels.loc_steps import NEVER, LocState, Regions
 from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource, StopReason
-from mapbench.solvers.local.loc_draws import Draws
+from mapbench.solvers.local.loc_draws import Draws, find_hubs
 from mapbench.solvers.run import Run
 from mapbench.theory.runs import graph_gap_bounds
 
@@ -46,11 +46,13 @@ class LocSearch:
             integer_costs=run.integer_costs,
         )
         count = run.graph.num_variables
+        hubs, hub_distance = find_hubs(run.adjacency, budget.nodes)
         self.regions = Regions(
             shape=np.array(draws.grid_shape, np.int64),
             border=_BORDERS.get(draws.border, regions.SHIFTED),
             members=np.empty(budget.nodes + 1, np.int32),
-            seen=np.zeros(count, bool),
+            seen=hubs,
+            hub_distance=hub_distance,
         )
         # The paper's counts are 0 for one node, and may miss a lone one, which needs no search.
         alone = np.diff(run.adjacency.start) == 0

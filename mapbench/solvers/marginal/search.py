@@ -14,6 +14,7 @@ from mapbench.model.arrays import Ints
 from mapbench.options import Options, option
 from mapbench.result import StopReason
 from mapbench.solvers import registry
+from mapbench.solvers.local.annealing import Chain
 from mapbench.solvers.marginal.mini_buckets import MiniBuckets
 from mapbench.solvers.marginal.summation import Summation, doubts, widest_summation
 from mapbench.solvers.run import Run
@@ -21,6 +22,7 @@ from mapbench.solvers.run import Run
 _OPERATIONS_PER_SECOND = 5e7
 """Of summation, on a slow core."""
 _QUICK_OPERATIONS = 2e6
+_SHAKING_SWEEPS, _PATIENCE = 300, 60
 _LONGEST_JOINT_SEARCH = 15.0
 
 
@@ -68,16 +70,29 @@ class MarginalSearch:
     def _improve(self, whole: Summation) -> None:
         """Climb with cheap sums, then with the best that fit. The bound grows in between."""
         quick = min(_QUICK_OPERATIONS, self.entries)
-        self._climb(self._summed_within(quick), 4 * quick, share=0.3)
+        quickly_summed = self._summed_within(quick)
+        self._climb(self.labels, quickly_summed, 4 * quick, share=0.2)
         self._bound(whole, largest=12)
-        budget = self._budget(0.25)
-        summed = self._summed_within(budget)
-        summation = Summation(self.run, self.labels, summed, self.nothing, 2 * budget)
-        if summation.fits:
-            self._take(*summation.solve(), is_exact=summed is self.hidden)
-            if summation.plan.operations > quick:
-                self._climb(summed, min(self.entries, 4 * summation.plan.operations), share=0.5)
+        if quickly_summed is not self.hidden:
+            budget = self._budget(0.25)
+            summed = self._summed_within(budget)
+            needed = Summation(self.run, self.labels, summed, self.nothing, 2 * budget).plan.operations
+            self._climb(self.labels, summed, min(self.entries, 2 * budget, 4 * needed), share=0.5)
         self._bound(whole, largest=22)
+        if quickly_summed is self.hidden:
+            self._explore(quick)
+
+    def _explore(self, budget: float) -> None:
+        """Shake the best labels by a short anneal and climb again, until that has long stopped gaining."""
+        run, chain, failures = self.run, Chain(self.run), 0
+        hot, cold = chain.natural_temperatures()
+        while (
+            failures < _PATIENCE and not run.out_of_time and self.cost - self.bound > self.rounding(self.cost)
+        ):
+            before, heat = self.cost, cold * (hot / cold) ** run.rng.uniform(0.4, 1)
+            shaken = chain.cooled(self.labels.copy(), np.geomspace(heat, cold, _SHAKING_SWEEPS))
+            self._climb(shaken, self.hidden, budget / 20, share=0.2, rounds=1)
+            failures = 0 if self.cost < before - self.rounding(before) else failures + 1
 
     def _budget(self, share: float) -> float:
         return min(
@@ -104,18 +119,21 @@ class MarginalSearch:
             self.run, self.labels, self.hidden, doubts(self.run, self.labels, self.hidden), budget
         )
 
-    def _climb(self, summed: Ints, budget: float, share: float) -> None:
+    def _climb(self, labels: Ints, summed: Ints, budget: float, share: float, rounds: int = 3) -> None:
         """Re-choose blocks of nearby query variables exactly, until that stops gaining."""
         run, count = self.run, len(summed)
         members, seen = np.empty(count + 1, np.int32), np.zeros(count, bool)
         until, size = run.seconds_left * (1 - share), 4
-        start = Summation(run, self.labels, summed, self.nothing, budget)
+        start = Summation(
+            run, labels, summed, self.nothing, max(budget, min(_QUICK_OPERATIONS, self.entries))
+        )
+        budget = max(budget, min(4 * start.plan.operations, self.entries))
         if not start.fits:
             return
         reached, labels = start.solve()
         self._take(reached, labels, is_exact=summed is self.hidden)
         visits = np.where(self.chosen, 0, 1 << 30)
-        while visits.min() < 3 and (run.seconds_left > until or until == math.inf):
+        while visits.min() < rounds and (run.seconds_left > until or until == math.inf):
             centre = int(run.rng.choice(np.flatnonzero(visits == visits.min())))
             near = members[: collect_ball(run.adjacency, centre, count, members, seen)[0]]
             block = self.nothing.copy()
@@ -130,7 +148,7 @@ class MarginalSearch:
             size = min(size + 1 + size // 4, count)
             if cost < reached - self.rounding(reached):
                 reached, labels = cost, moved
-                visits[self.chosen] = np.minimum(visits[self.chosen], 2)
+                visits[self.chosen] = np.minimum(visits[self.chosen], rounds - (rounds > 1))
                 self._take(cost, labels, is_exact=summed is self.hidden)
 
     def _bound(self, whole: Summation, largest: int) -> None:
