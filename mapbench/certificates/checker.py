@@ -48,11 +48,13 @@ def verify(model: Model, certificate: Certificate | FilePath) -> Verification:
         return _checked(model, certificate)
     except (InvalidProof, InputError) as error:
         return Verification(False, reason=str(error))
-    except (LookupError, TypeError, ValueError, OverflowError, StopIteration, RecursionError) as error:
+    except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
         return Verification(False, reason=f"it is malformed ({error!r})")
 
 
 def _checked(model: Model, certificate: Certificate) -> Verification:
+    claims = (certificate.energy, certificate.lower_bound)
+    require(all(isinstance(claim, int | float | None) for claim in claims), "its claims are not numbers")
     factors, units = exact_factors(model)
     one, allowed = 1 << units.bits, units.beyond_any_total
     finite = [table[table < allowed].tolist() or [0] for _, table in factors]
@@ -76,9 +78,7 @@ def _checked(model: Model, certificate: Certificate) -> Verification:
         problem.add(scope, table)
     problem = problem.keeping({v: [label] for v, label in enumerate(model.observed.tolist()) if label >= 0})
     enough = min(cutoff, highest) if energy is None else energy
-    bound = Checker(units, 2 * max(0, enough - floor) + 1024, iter(certificate.proof)).bound(problem)
-    if whole:
-        bound += (floor - bound) % one
+    bound = Checker(units, 2 * max(0, enough - floor) + 1024, iter(certificate.proof)).rounded_bound(problem)
 
     if energy is None and (bound > highest or bound / one >= model.cutoff):
         return Verification(True, Status.INFEASIBLE, lower_bound=math.inf)

@@ -22,13 +22,23 @@ class Checker:
     """No bound needs to rise further than this above a problem's table minima."""
     nodes: Iterator[list[Step]]
 
+    def rounded_bound(self, problem: Problem) -> int:
+        """`bound`, raised to the next total that the tables' differences can make up."""
+        step = 0
+        for _, table in problem.tables():
+            step = math.gcd(step, *(table[table < self.units.beyond_any_total] - table.min()))
+        bound = self.bound(problem)
+        return bound + (problem.sum_of_minima() - bound) % max(step, 1)
+
     def bound(self, problem: Problem) -> int:
         """A lower bound on the cost of every feasible assignment, from the next node and its children.
 
         Throughout, the lowest such cost is at least min(set_aside, that of the current problem).
         """
         best, set_aside = problem.sum_of_minima(), self.units.forbidden
-        for step in next(self.nodes):
+        steps = next(self.nodes, None)
+        require(steps is not None, "a node of the proof is missing")
+        for step in steps or ():
             match step["step"]:
                 case "remove":
                     problem = self.remove(problem, step)
@@ -64,7 +74,7 @@ class Checker:
                 variables.issuperset(scope) or variables.isdisjoint(scope), "a part is joined to the rest"
             )
             (inside if scope[0] in variables else rest).factors.append((scope, table))
-        rest.constant += self.bound(inside)
+        rest.constant += self.rounded_bound(inside)
         return rest
 
     def solve(self, problem: Problem, order: list[int]) -> int:

@@ -1,5 +1,6 @@
 """The form of a model that solvers work on."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +53,30 @@ class FactorGraph(NamedTuple):
 def table_sizes(graph: FactorGraph) -> Ints:
     """The number of entries of each factor's table."""
     return np.multiply.reduceat(graph.cardinalities[graph.scope], graph.scope_start[:-1], dtype=np.int64)
+
+
+def common_divisor(graph: FactorGraph) -> int:
+    """Of the finite costs, if unary costs, tables and weights are each whole and below 2^53; else 1."""
+
+    def divisor(values: Floats) -> int | None:
+        finite = values[values < np.inf]
+        is_whole = finite.max(initial=0) < 2**53 and (finite == np.floor(finite)).all()
+        return int(np.gcd.reduce(finite.astype(np.int64))) if is_whole else None
+
+    found = 1
+    # A few of each usually show that it is 1.
+    for end in (1000, None):
+        unary, tables, weights = (
+            divisor(values[:end]) for values in (graph.unary, graph.tables, graph.weight)
+        )
+        if (
+            unary is None
+            or tables is None
+            or weights is None
+            or (found := math.gcd(unary, tables * weights)) == 1
+        ):
+            return 1
+    return found or 1
 
 
 @inlined

@@ -12,7 +12,7 @@ import numpy as np
 
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.adjacency import Adjacency, Incidence, adjacency_of, incidence_of
-from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, total_cost
+from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, common_divisor, total_cost
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.result import BoundSource, StopReason
@@ -74,6 +74,11 @@ class Run:
     @cached_property
     def adjacency(self) -> Adjacency:
         return adjacency_of(self.graph.scope_start, self.graph.scope, self.incidence)
+
+    @cached_property
+    def cost_step(self) -> int:
+        """With integer costs, a whole number that divides them all."""
+        return common_divisor(self.graph)
 
     @property
     def seconds_left(self) -> float:
@@ -156,11 +161,12 @@ class Run:
                 self.note_progress(self.best_cost)
 
     def safe_bound(self, bound: float) -> float:
-        """Rounded up to a whole number where costs are whole, and otherwise down by `rounding`."""
+        """Rounded up to a possible cost where costs are whole, and otherwise down by `rounding`."""
         if not bound > 0:
             return 0.0
-        exact = self.integer_costs and bound < EXACT_INTEGERS
-        return float(math.ceil(bound) if exact else bound * (1 - self.rounding))
+        if self.integer_costs and bound < EXACT_INTEGERS:
+            return float(math.ceil(bound) + -math.ceil(bound) % self.cost_step)
+        return float(bound * (1 - self.rounding))
 
     def close(self) -> None:
         """Take nothing more from threads that are still winding down."""

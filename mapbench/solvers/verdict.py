@@ -61,7 +61,12 @@ def conclude(run: Run, form: NormalForm, solver: str, seed: int, stop_reason: St
         checkable = min(energy_bound(model, form, bound), energy)
         claims = (energy if energy < math.inf else None, checkable if checkable < model.cutoff else None)
         certificate = Certificate(fingerprint(model), assignment, *claims, proof)
-        if bound >= run.bound or run.closes_gap(bound):
+        suffices = (
+            checkable >= model.cutoff
+            if status == Status.INFEASIBLE
+            else bound >= run.bound or run.closes_gap(bound)
+        )
+        if suffices:
             source = BoundSource.CERTIFICATE
             lower_bound = lower_bound if status == Status.INFEASIBLE else checkable
 

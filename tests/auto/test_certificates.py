@@ -168,6 +168,8 @@ def test_false_claims_are_rejected(proved):
         ({"lower_bound": result.energy + 1e-3}, "claims the bound"),
         ({"lower_bound": None}, "claims infeasibility"),
         ({"proof": [[]]}, "claims the bound"),
+        ({"proof": [[{"step": "split", "variable": 0, "labels": [0]}], []]}, "is missing"),
+        ({"energy": "1/0"}, "not numbers"),
         ({"assignment": worse[1:]}, "needs 196 labels"),
         ({"lower_bound": math.nan}, "malformed"),
     ]:

@@ -1,5 +1,6 @@
 """The prover's every path, forced on small models by denying it a quick elimination."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -82,3 +83,23 @@ def test_components_are_proved_one_at_a_time(no_shortcuts):
     assert assert_certified(model, result).status == "optimal"
     assert result.energy == pytest.approx(mb.solve(model, "elimination").energy)
     assert {"part", "eliminate"} & {step["step"] for step in result.certificate.proof[0]}
+
+
+@pytest.mark.parametrize("scale", [1, 1e12])
+def test_whole_costs_round_each_components_bound_up(no_shortcuts, scale):
+    rng = np.random.default_rng(1)
+    clique = np.array([(u, v) for u in range(9) for v in range(u)])
+    edges = np.concatenate([clique + 9 * copy for copy in range(5)])
+    model = mb.Model.from_ising(np.zeros(45), edges, scale * rng.choice([-1, 1], len(edges)))
+    result = mb.solve(model, rounds=10_000, search_too=False, certificate=True)
+    assert assert_certified(model, result).status == "optimal"
+    assert result.lower_bound == mb.solve(model, "elimination").energy
+
+
+def test_an_unfinished_proof_beside_a_huge_cost_is_no_proof_of_infeasibility(no_shortcuts):
+    plain = mb.generate("expander", "random", n=16, degree=6, integer=True)
+    unavoidable = [((0,), [0, 4e15, 4e15]), ((0,), [4e15, 0, 0])]
+    model = mb.Model.from_factors(plain.cardinalities, oracle.factors_of(plain) + unavoidable)
+    model = dataclasses.replace(model, cutoff=mb.solve(model, "elimination").energy + 1)
+    for nodes in (1, 2):
+        assert mb.solve(model, rounds=nodes, search_too=False).status != "infeasible"

@@ -77,7 +77,6 @@ class Campaign:
 
     def report(self) -> None:
         root, tree = self.root, self.prover.tree
-        root.proved |= tree.bound >= root.best_cost * (1 - root.rounding)
         root.details |= {
             "steps": self.ledger.steps(),
             "solutions_bred": self.bred,

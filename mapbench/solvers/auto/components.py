@@ -41,7 +41,10 @@ def without_small_parts(prover: "Prover", node: ProofNode, problem: Subproblem) 
         if part.best is None:
             node.settle(math.inf)
             raise OutOfTime
-        labels[variables], constant = part.best, constant + child.tree.bound
+        labels[variables], constant = (
+            part.best,
+            constant + max(child.tree.bound, part.safe_bound(child.tree.bound)),
+        )
     stays = component == np.argsort(sizes)[-1]
 
     def lift(inner: Ints) -> Ints:

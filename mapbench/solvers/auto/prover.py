@@ -71,7 +71,8 @@ class Prover:
         """A bound this high closes the gap, with room left for rounding."""
         best = self.root.best_cost
         if self.root.integer_costs and best < math.inf:
-            return best - 0.99 if best < EXACT_INTEGERS / 128 else best
+            step = self.root.cost_step
+            return best - 0.99 * step if best < min(EXACT_INTEGERS, step * EXACT_INTEGERS / 128) else best
         return best * (1 - 0.4 * RELATIVE_GAP)
 
     def publish(self, step: str) -> None:

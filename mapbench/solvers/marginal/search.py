@@ -78,16 +78,18 @@ class MarginalSearch:
             summed = self._summed_within(budget)
             needed = Summation(self.run, self.labels, summed, self.nothing, 2 * budget).plan.operations
             self._climb(self.labels, summed, min(self.entries, 2 * budget, 4 * needed), share=0.5)
+        else:
+            self._explore(quick, until=0.2 * self.run.seconds_left)
         self._bound(whole, largest=22)
-        if quickly_summed is self.hidden:
-            self._explore(quick)
 
-    def _explore(self, budget: float) -> None:
+    def _explore(self, budget: float, until: float) -> None:
         """Shake the best labels by a short anneal and climb again, until that has long stopped gaining."""
         run, chain, failures = self.run, Chain(self.run), 0
         hot, cold = chain.natural_temperatures()
         while (
-            failures < _PATIENCE and not run.out_of_time and self.cost - self.bound > self.rounding(self.cost)
+            failures < _PATIENCE
+            and (run.seconds_left > until or until == math.inf)
+            and self.cost - self.bound > self.rounding(self.cost)
         ):
             before, heat = self.cost, cold * (hot / cold) ** run.rng.uniform(0.4, 1)
             shaken = chain.cooled(self.labels.copy(), np.geomspace(heat, cold, _SHAKING_SWEEPS))
