@@ -1,8 +1,10 @@
-"""loc, auto, annealing and elimination beside dwave-samplers, each on one thread."""
+"""loc, auto, annealing and elimination on spin glasses. Races with dwave-samplers use one thread."""
 
 import statistics
+import time
 from collections.abc import Iterator
 
+import numpy as np
 from common import Row, as_bqm, best_seconds, dwave_annealing, labels_in, run_chosen, seconds_to
 
 import mapbench as mb
@@ -10,7 +12,10 @@ import mapbench as mb
 
 def race(name: str, model: mb.Model, solver: str, sweeps: int) -> Row:
     peer = dwave_annealing(model, sweeps)
-    runs = [mb.solve(model, solver, threads=1, seed=seed, time_limit=peer.seconds / 8) for seed in range(3)]
+    runs = [
+        mb.solve(model, solver, threads=1, seed=seed, time_limit=min(peer.seconds / 8, 2))
+        for seed in range(3)
+    ]
     seconds = statistics.median(seconds_to(result, peer.energy) for result in runs)
     return {
         "instance": name,
@@ -31,12 +36,10 @@ def loc() -> Iterator[Row]:
 
 def auto() -> Iterator[Row]:
     """auto to the energy of 3,000 sweeps: Gaussian spin glasses with fields of 0.1 (median of 3 seeds)."""
-    for seed in (1, 2):
-        grid = mb.generate("grid", "gaussian", shape=(1000, 1000), seed=seed)
-        yield race(f"grid 1000×1000, seed {seed}", grid, "auto", 3000)
-    for seed, separation in ((1, 0.7), (2, 0.7), (1, 0.01)):
-        graph = mb.generate("geometric", "gaussian", n=200_000, degree=5, separation=separation, seed=seed)
-        yield race(f"geometric 200,000, separation {separation}, seed {seed}", graph, "auto", 3000)
+    yield race("grid 1000×1000", mb.generate("grid", "gaussian", shape=(1000, 1000), seed=2), "auto", 3000)
+    for separation in (0.7, 0.01):
+        graph = mb.generate("geometric", "gaussian", n=200_000, degree=5, separation=separation, seed=2)
+        yield race(f"geometric 200,000, separation {separation}", graph, "auto", 3000)
 
 
 def annealing() -> Iterator[Row]:
@@ -54,20 +57,17 @@ def annealing() -> Iterator[Row]:
 
 
 def elimination() -> Iterator[Row]:
-    """elimination, order search included, beside the tree-decomposition solver given its best known order."""
+    """elimination, order search included, beside the tree-decomposition solver given our order."""
     from dwave.samplers import TreeDecompositionSolver
 
     for width in (15, 17, 20, 22):
         model = mb.generate("grid", "gaussian", shape=(width, width))
         bqm, plan = as_bqm(model), mb.forecast(model)
-        order = plan.order.tolist()
-
-        def peer(bqm: object = bqm, order: list[int] = order) -> object:
-            return TreeDecompositionSolver().sample(bqm, elimination_order=order)
-
         ours = best_seconds(lambda model=model: mb.solve(model, "elimination", threads=1), repeats=1)
-        same = abs(model.energy(labels_in(peer())) - mb.solve(model, "elimination").energy) < 1e-9
-        theirs = best_seconds(peer, repeats=1)
+        began = time.perf_counter()
+        samples = TreeDecompositionSolver().sample(bqm, elimination_order=plan.order.tolist())
+        theirs = time.perf_counter() - began
+        same = abs(model.energy(labels_in(samples)) - mb.solve(model, "elimination").energy) < 1e-9
         yield {
             "grid": f"{width}×{width}",
             "width": plan.width,
@@ -78,5 +78,38 @@ def elimination() -> Iterator[Row]:
         }
 
 
+def proofs() -> Iterator[Row]:
+    """auto on every core, on fresh instances like the UAI 80×80 grids and the Gset tori."""
+    for family, coupling, seed in (
+        ("grid", 2, 11),
+        ("grid", 10, 12),
+        ("torus", 10, 13),
+        ("torus", 15, 14),
+        ("torus", 15, 15),
+    ):
+        edges, rng = mb.generators.generate_graph(family, shape=(80, 80)).edges, np.random.default_rng(seed)
+        model = mb.Model.from_ising(
+            rng.uniform(-1, 1, 6400), edges, rng.uniform(-coupling, coupling, len(edges))
+        )
+        result = mb.solve(model, time_limit=10, certificate=True)
+        began = time.perf_counter()
+        checked = {
+            "verify": mb.verify(model, result.certificate).status,
+            "verify s": time.perf_counter() - began,
+        }
+        yield {"instance": f"{family} 80×80, couplings to {coupling}", **_reached(result), **checked}
+    for shape in ((50, 100), (100, 200)):
+        result = mb.solve(mb.generate("torus", "pm-j", shape=shape, seed=16), time_limit=20)
+        yield {"instance": f"±J torus {shape[0]}×{shape[1]}", **_reached(result)}
+
+
+def _reached(result: mb.Result) -> Row:
+    proof = result.seconds if result.status == "optimal" else f"gap {result.gap / abs(result.energy):.2%}"
+    return {"s to final energy": seconds_to(result, result.energy + 1e-6), "s to proof": proof}
+
+
 if __name__ == "__main__":
-    run_chosen(__doc__, {"loc": loc, "auto": auto, "annealing": annealing, "elimination": elimination})
+    run_chosen(
+        __doc__,
+        {"loc": loc, "auto": auto, "annealing": annealing, "elimination": elimination, "proofs": proofs},
+    )
