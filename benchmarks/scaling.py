@@ -20,8 +20,15 @@ SMALL_FILE = Path(__file__).parents[1] / "instances/examples/ising-grid.uai"
 def start_up() -> Iterator[Row]:
     """Whole commands, in seconds. A first run has an empty cache of kernels."""
     solve = ["solve", str(SMALL_FILE)]
-    for arguments in (["--help"], solve, [*solve, "--solver", "loc"], ["info", str(SMALL_FILE)], ["bench"]):
+    for arguments in (
+        ["--help"],
+        solve,
+        [*solve, "--solver", "loc"],
+        ["bench"],
+        ["solve", "glass-40x40.uai"],
+    ):
         with tempfile.TemporaryDirectory() as folder:
+            mb.write(mb.generate("grid", "gaussian", shape=(40, 40)), f"{folder}/glass-40x40.uai")
 
             def command(arguments: list[str] = arguments, folder: str = folder) -> None:
                 line, cache = [sys.executable, "-m", "mapbench", *arguments], {"NUMBA_CACHE_DIR": folder}

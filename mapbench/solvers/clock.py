@@ -21,13 +21,16 @@ class Clock:
         self._pauses = 0
         self._paused_at = 0.0
         self.compile_seconds = 0.0
-        self.announced_compilation = False
 
     @property
     def seconds(self) -> float:
         with self._lock:
             now = self._paused_at if self._pauses else time.perf_counter()
             return now - self._started - self.compile_seconds
+
+    @property
+    def is_paused(self) -> bool:
+        return self._pauses > 0
 
     @contextmanager
     def running(self) -> Iterator["Clock"]:
@@ -71,9 +74,11 @@ class _PauseWhileCompiling(event.Listener):
 
 
 class _AnnounceCompilation(event.Listener):
+    announced = False
+
     def on_start(self, _: event.Event) -> None:
-        if (clock := _running.get()) and not clock.announced_compilation:
-            clock.announced_compilation = True
+        if _running.get() and not self.announced:
+            self.announced = True
             logger.warning("Compiling kernels for first use. They are cached, and the time limit waits.")
 
     def on_end(self, _: event.Event) -> None:

@@ -3,6 +3,7 @@
 import contextvars
 import math
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -85,6 +86,9 @@ class Team:
             thread.join(None if grace == math.inf else max(0.0, deadline - self.root.clock.seconds))
 
     def _take_turns(self, member: Member) -> None:
+        # Work done while another task compiles would be off the clock, and would slow the compiler.
+        while self.root.clock.is_paused and not self.root.halt.is_set():
+            time.sleep(_POLL_SECONDS)
         now = self.root.clock.seconds
         if now - member.since < _TURN_SECONDS:
             return
