@@ -108,7 +108,7 @@ def separate(
     incidence: Incidence,
     z: Floats,
     labels: Ints,
-    reach: int,
+    reaches: Ints,
     tolerance: float,
     paths: Paths,
     pool: Pool,
@@ -116,7 +116,7 @@ def separate(
     factor: int,
     work: int,
 ) -> tuple[int, int]:
-    """Add violated cycles of at most `reach` links through the factors from `factor` on.
+    """Add violated cycles through the factors from `factor` on, each of at most its `reaches` links.
 
     `z` lists the factors' links, then the variables'. Any `labels` satisfy every inequality, so a
     violated one runs through a link where z differs from them. Returns the pool's size, and where to resume.
@@ -139,7 +139,7 @@ def separate(
             pool.start[count + 1], pool.multipliers[count] = pool.start[count] + 3, 0.0
             count += admit(pool, count)
 
-        odd = labels[u] == labels[v]
+        odd, reach = labels[u] == labels[v], reaches[factor]
         budget = z[factor] if odd else 1 - z[factor]
         work -= 32
         if budget > tolerance and _has_room(pool, count, reach + 1):

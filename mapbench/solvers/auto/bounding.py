@@ -67,7 +67,7 @@ class Bounding:
     def by_cycles(self, patience: float) -> Raised:
         prover, problem, run = self.prover, self.problem, self.prover.run
         labels, ceiling = prover.reference(problem), prover.ceiling(problem)
-        relaxation = CycleRelaxation(problem.graph, problem.incidence, labels, ceiling)
+        relaxation = CycleRelaxation(problem.graph, problem.incidence, labels, ceiling, problem.cycles)
         history = [-math.inf]
         best: Dual | None = None
         while not run.out_of_time:
@@ -79,13 +79,14 @@ class Bounding:
             is_due = relaxation.rounds % 8 == 0
             if is_due:
                 prover.offer(problem, relaxation.rounded(), "cycle inequalities")
-            gained = history[-1] - history[len(history) // 2]
+            gained = history[-1] - history[2 * len(history) // 3]
             stalled = (
                 is_due
-                and relaxation.rounds >= (48 if self.is_root else 16)
+                and relaxation.rounds >= (48 if self.is_root else 32)
                 and not gained > patience * (prover.target - history[-1])
             )
             if history[-1] >= prover.target or is_due:
+                self.problem = replace(problem, cycles=relaxation.state())
                 raised = self._conclude(
                     best or relaxation.dual(),
                     stalled or relaxation.rounds >= 4096,

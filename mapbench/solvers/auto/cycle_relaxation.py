@@ -7,13 +7,15 @@ from mapbench.kernels.cycles.pool import ascend, drop_unused, pool_for
 from mapbench.kernels.cycles.separation import paths_for, separate
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.model.arrays import Ints
+from mapbench.solvers.auto.cycle_start import CycleStart
 from mapbench.solvers.auto.duals import Dual
 from mapbench.solvers.cuts.binary import edge_tables
 from mapbench.solvers.run import Run
 
-_STEP = 12.0
+_STEP = 30.0
 """The proximal step, in units of one over the typical coupling."""
-_STEPS_PER_ROUND = 10
+_STEPS_PER_ROUND = 8
+_USUAL_REACH = 5
 _MOST_FACTORS = 500_000
 """Beyond this the pool takes gigabytes, and a round takes seconds."""
 _FIRST_REACH, _LONGEST_REACH = 6, 200
@@ -30,7 +32,9 @@ def suits_cycles(graph: FactorGraph) -> bool:
 class CycleRelaxation:
     """Alternates finding violated cycles with ascent on their multipliers, starting from good labels."""
 
-    def __init__(self, graph: FactorGraph, incidence: Incidence, labels: Ints, ceiling: float) -> None:
+    def __init__(
+        self, graph: FactorGraph, incidence: Incidence, labels: Ints, ceiling: float, start: CycleStart | None
+    ) -> None:
         """Costs above `ceiling` are lowered to it, which keeps every bound valid and every number finite."""
         self.graph, self.incidence, self.rounds, self.count = graph, incidence, 0, 0
         tables, unary = (
@@ -46,23 +50,32 @@ class CycleRelaxation:
         self.base = float(tables[:, 0].sum() + unary[:, 0].sum())
         sizes = np.abs(couplings[couplings != 0])
         self.unit = float(np.median(sizes)) / _STEP if len(sizes) else 1.0
-        self.z = self._links(labels)
+        self.z, self.reach = (start.z.copy(), start.reach) if start else (self._links(labels), _FIRST_REACH)
         self.shifted = self.z - 0.5 - np.concatenate([couplings, fields]) / self.unit
-        self.pool = pool_for(6 * graph.num_factors + 1000, 60 * graph.num_factors + 100_000)
+        spare = len(start.terms) if start else 0
+        self.pool = pool_for(6 * graph.num_factors + 1000 + spare, 60 * graph.num_factors + 100_000 + spare)
         self.paths = paths_for(graph.num_variables, graph.num_factors)
-        self.reach = _FIRST_REACH
-        ascend(self.pool, 0, self.shifted, self.z)
+        if start:
+            self.count, multipliers = len(start.multipliers), start.multipliers / self.unit
+            self.pool.start[: self.count + 1], self.pool.terms[:spare] = start.cycle_start, start.terms
+            self.pool.multipliers[: self.count] = multipliers
+            loads = np.repeat(multipliers, np.diff(start.cycle_start)) * (1.0 - 2.0 * (start.terms & 1))
+            self.shifted += np.bincount(start.terms >> 1, loads, len(self.z))
+        ascend(self.pool, self.count, self.shifted, self.z)
 
     def improve(self, run: Run, labels: Ints) -> None:
         """One round. The closer `labels` are to optimal, the fewer searches it needs."""
         self.count, factor = drop_unused(self.pool, self.count), 0
         tolerance = max(1e-13, 0.02 * float(np.abs(self.z - self._links(labels)).max()))
+        # A search costs the square of its reach, so in each round only a few go far.
+        chances = run.rng.random(self.graph.num_factors) + 1e-9
+        reaches = np.minimum(_USUAL_REACH / np.sqrt(chances), self.reach).astype(np.int64)
         fixed = (
             self.graph.scope,
             self.incidence,
             self.z,
             labels,
-            self.reach,
+            reaches,
             tolerance,
             self.paths,
             self.pool,
@@ -93,6 +106,10 @@ class CycleRelaxation:
         start = self.pool.start[: self.count + 1].copy()
         multipliers = self.unit * self.pool.multipliers[: self.count]
         return Dual(self.messages, start, self.pool.terms[: start[-1]].copy(), multipliers)
+
+    def state(self) -> CycleStart:
+        dual = self.dual()
+        return CycleStart(self.z.copy(), dual.cycle_start, dual.terms, dual.multipliers, self.reach)
 
     def rounded(self) -> Ints:
         return (self.z[self.graph.num_factors :] > 0.5).astype(np.int32)

@@ -132,7 +132,7 @@ class Prover:
                 quick = depth > 0 or suits_cycles(problem.graph)
                 raised = bounding.by_messages(patience=0.2 if quick else 0.02)
             elif not tried_cycles and suits_cycles(problem.graph):
-                raised, tried_cycles = bounding.by_cycles(patience=0.3 if depth else 0.1), True
+                raised, tried_cycles = bounding.by_cycles(patience=0.15 if depth else 0.1), True
             elif depth == 0 and (tighter := self._tightened(node, problem)):
                 raised = Raised(tighter)
             elif depth == 0 and (rest := without_small_parts(self, node, problem)):

@@ -10,6 +10,7 @@ from mapbench.kernels.adjacency import Incidence, incidence_of
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.restriction import label_of_entries, live_counts, restricted
 from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.solvers.auto.cycle_start import CycleStart
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Subproblem:
     lifts: tuple[Callable[[Ints], Ints], ...] = ()
     messages: Floats | None = None
     """A warm start for dual ascent."""
+    cycles: CycleStart | None = None
 
     @classmethod
     def root(cls, graph: FactorGraph, names: Ints | None = None) -> "Subproblem":
@@ -80,7 +82,8 @@ class Subproblem:
         kept = alive & np.repeat(is_free, graph.cardinalities)
         # The lift must not keep the smaller graph alive.
         lift = smaller._replace(graph=None).lift  # type: ignore[arg-type]
-        return self.reduced_to(smaller.graph, smaller.constant, smaller.variables, kept, lift, messages)
+        problem = self.reduced_to(smaller.graph, smaller.constant, smaller.variables, kept, lift, messages)
+        return replace(problem, cycles=self.cycles.keeping(graph, alive)) if self.cycles else problem
 
     def reduced_to(
         self,
@@ -102,4 +105,5 @@ class Subproblem:
             root_labels=labels[kept],
             lifts=(*self.lifts, lift),
             messages=messages,
+            cycles=None,
         )
