@@ -96,7 +96,7 @@ class Campaign:
         if second_provers.suits_dense_search(core):
             self.has_second_prover = True
             team.start(partial(second_provers.search_dense_spins, self.prover), share=4.0)
-        elif self.wants_outside and second_provers.suits_cpsat(core):
+        elif self.wants_outside and second_provers.suits_cpsat(self.prover.lean_core):
             self.has_second_prover = True
             team.start(
                 partial(second_provers.ask_cpsat, self.prover, seconds=math.inf if root.threads > 1 else 2.0)

@@ -6,7 +6,7 @@ from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.cycles.pool import ascend, drop_unused, pool_for
 from mapbench.kernels.cycles.separation import paths_for, separate
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.model.arrays import Ints
+from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.auto.cycle_start import CycleStart
 from mapbench.solvers.auto.duals import Dual
 from mapbench.solvers.cuts.binary import edge_tables
@@ -50,7 +50,8 @@ class CycleRelaxation:
         self.base = float(tables[:, 0].sum() + unary[:, 0].sum())
         sizes = np.abs(couplings[couplings != 0])
         self.unit = float(np.median(sizes)) / _STEP if len(sizes) else 1.0
-        self.z, self.reach = (start.z.copy(), start.reach) if start else (self._links(labels), _FIRST_REACH)
+        self.z: Floats = start.z.copy() if start else self._links(labels)
+        self.reach = start.reach if start else _FIRST_REACH
         self.shifted = self.z - 0.5 - np.concatenate([couplings, fields]) / self.unit
         spare = len(start.terms) if start else 0
         self.pool = pool_for(6 * graph.num_factors + 1000 + spare, 60 * graph.num_factors + 100_000 + spare)
@@ -114,6 +115,6 @@ class CycleRelaxation:
     def rounded(self) -> Ints:
         return (self.z[self.graph.num_factors :] > 0.5).astype(np.int32)
 
-    def _links(self, labels: Ints) -> Ints:
+    def _links(self, labels: Ints) -> Floats:
         ends = labels[self.graph.scope]
         return np.concatenate([ends[0::2] != ends[1::2], labels]).astype(np.float64)

@@ -51,6 +51,7 @@ class Prover:
         self.tree = ProofNode(self.certify)
         self.core = Subproblem.root(self.root.graph, self.names)
         """Anything cheaper than the best labels and than `tree.set_aside` has its match in here."""
+        self._untightened: Subproblem | None = None
 
     def prove(self) -> None:
         with contextlib.suppress(OutOfTime):
@@ -65,6 +66,11 @@ class Prover:
             if self.certify
             else self.root.gap_closed
         )
+
+    @property
+    def lean_core(self) -> Subproblem:
+        """The core before cluster tightening, whose large tables slow an outside solver."""
+        return self._untightened or self.core
 
     @property
     def target(self) -> float:
@@ -176,6 +182,7 @@ class Prover:
         while self._tightening and not has_spin_form(problem.graph):
             tighter = simplification.without_low_degrees(self.run, problem, node, self._tightening.pop(0))
             if tighter is not problem:
+                self._untightened = self._untightened or problem
                 self.ledger.shrank("cluster tightening", problem, tighter)
                 return tighter
         return None

@@ -73,7 +73,7 @@ def ask_cpsat(prover: Prover, run: Run, seconds: float) -> None:
 
 def _ask_once(prover: Prover, run: Run, seconds: float, solver: Solver) -> bool:
     """Returns whether more time could help."""
-    core, set_aside = prover.core, prover.tree.set_aside
+    core, set_aside = prover.lean_core, prover.tree.set_aside
     part = run.part(core.graph, seconds, integer_costs=run.integer_costs)
     part.offer(prover.reference(core))
 
