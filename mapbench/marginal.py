@@ -16,9 +16,8 @@ from mapbench.model import Model
 from mapbench.model.arrays import Ints, as_integers, first_true
 from mapbench.result import BoundSource, Result, Status, StopReason, TraceRow
 from mapbench.solvers.clock import Clock
-from mapbench.solvers.exact.bucket_tree import OutOfTime
 from mapbench.solvers.marginal.search import MarginalOptions, MarginalSearch
-from mapbench.solvers.run import RELATIVE_GAP
+from mapbench.solvers.run import RELATIVE_GAP, OutOfTime
 from mapbench.solvers.start import Budget, check_progress, start_run
 
 

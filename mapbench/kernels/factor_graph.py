@@ -49,6 +49,17 @@ class FactorGraph(NamedTuple):
     def is_pairwise(self) -> bool:
         return len(self.scope) == 2 * len(self.weight)
 
+    def trimmed(self, factors: int, entries: int) -> "FactorGraph":
+        """For a graph that a kernel filled in: without the room that it left unused."""
+        return self._replace(
+            scope_start=self.scope_start[: factors + 1],
+            scope=self.scope[: self.scope_start[factors]],
+            table_offset=self.table_offset[:factors],
+            weight=self.weight[:factors],
+            tables=self.tables[:entries],
+            origin=self.origin[:factors],
+        )
+
 
 def table_sizes(graph: FactorGraph) -> Ints:
     """The number of entries of each factor's table."""

@@ -66,14 +66,7 @@ def normal_form(model: Model) -> NormalForm:
     kept, entries, floor, error, magnitude, integer, impossible = _fill(
         source, graph, copied_to, lowest, all_free
     )
-    graph = graph._replace(
-        scope_start=graph.scope_start[: kept + 1],
-        scope=graph.scope[: graph.scope_start[kept]],
-        table_offset=graph.table_offset[:kept],
-        weight=graph.weight[:kept],
-        tables=graph.tables[:entries],
-        origin=graph.origin[:kept],
-    )
+    graph = graph.trimmed(kept, entries)
     floor = math.fsum([model.constant, floor, error])
     magnitude += abs(model.constant)
     return NormalForm(graph, floor, magnitude, integer, None if impossible < 0 else impossible)

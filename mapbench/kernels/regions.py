@@ -41,8 +41,16 @@ def collect_ball(
     return (count if complete else count - 1), complete
 
 
+def swept(adjacency: Adjacency) -> tuple[Ints, Ints]:
+    """The nodes in the order of `_sweep`, and each node's component."""
+    count = adjacency.num_nodes
+    order, component = np.empty(count + 1, np.int32), np.full(count, -1, np.int32)
+    _sweep(adjacency, order, np.zeros(count, bool), component)
+    return order[:count], component
+
+
 @kernel
-def sweep_order(adjacency: Adjacency, order: Ints, seen: Ints, component: Ints) -> None:
+def _sweep(adjacency: Adjacency, order: Ints, seen: Ints, component: Ints) -> None:
     """Each component breadth first from one of its far ends. `order` has one entry to spare.
 
     `component`, all -1, gets each node's number.

@@ -58,14 +58,7 @@ def restricted(graph: FactorGraph, alive: Ints) -> Restriction:
     )
     kept_start, kept = starts_of(counts), label_of_entries(graph)[alive]
     factors, entries, constant = _restrict(graph, index, kept_start, kept, np.zeros(64, np.int64), small)
-    small = small._replace(
-        scope_start=small.scope_start[: factors + 1],
-        scope=small.scope[: small.scope_start[factors]],
-        table_offset=small.table_offset[:factors],
-        weight=small.weight[:factors],
-        tables=small.tables[:entries],
-        origin=small.origin[:factors],
-    )
+    small = small.trimmed(factors, entries)
     return Restriction(
         small, constant + float(graph.unary[alive & ~stays].sum()), variables, kept_start, kept
     )

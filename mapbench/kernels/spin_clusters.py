@@ -10,8 +10,6 @@ from mapbench.kernels.scalars import unsigned
 from mapbench.kernels.spins import SpinGraph
 from mapbench.model.arrays import Ints
 
-MAX_PARENTS = 33
-
 
 class Clusters(NamedTuple):
     graph: SpinGraph
@@ -23,6 +21,7 @@ class Clusters(NamedTuple):
 
 def clusters_of(graph: SpinGraph, parents: list[Ints]) -> Clusters:
     count, arcs = len(graph.field), len(graph.neighbours)
+    # One bit for each parent after the first.
     pattern = np.zeros(count, np.uint32)
     for parent in parents[1:]:
         pattern <<= 1

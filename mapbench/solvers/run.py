@@ -26,6 +26,10 @@ _TRACE_RESOLUTION = 0.02
 _SHORTEST_SLICE, _LONGEST_SLICE = 0.0005, 0.05
 
 
+class OutOfTime(Exception):
+    """The run's time ended, or it was halted, before a piece of work had its answer."""
+
+
 @dataclass(eq=False)
 class Run:
     """Solvers speak to a run in the graph's terms: its labels, and costs above the model's floor."""

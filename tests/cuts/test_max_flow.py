@@ -7,9 +7,10 @@ from ortools.graph.python.max_flow import SimpleMaxFlow
 import mapbench as mb
 from mapbench.kernels.cuts.components import strong_components
 from mapbench.kernels.dual_bound import dual_bound
+from mapbench.kernels.propagation import UNTIMED
 from mapbench.model.builders import lattice_edges
 from mapbench.solvers.cuts.binary import submodular_form
-from mapbench.solvers.cuts.cut import Cut, unlimited
+from mapbench.solvers.cuts.cut import Cut
 from tests.cuts.models import POTTS, flipped_submodular, graph_of, noisy_grid, random_edges
 
 
@@ -28,7 +29,7 @@ def test_flow_and_smallest_cut_match_ortools(seed):
     tables[:, 1, 0], tables[:, 0, 1] = capacities.T
     unary = np.maximum(excess[:, None] * [1, -1], 0)
     cut = cut_of(mb.Model.from_costs(unary, edges, tables))
-    assert cut.maximise(unlimited())
+    assert cut.maximise(UNTIMED)
 
     peer, nodes, source, sink = SimpleMaxFlow(), np.arange(count), count, count + 1
     peer.add_arcs_with_capacity(edges.ravel(), edges[:, ::-1].ravel(), capacities.ravel())
@@ -42,7 +43,7 @@ def test_flow_and_smallest_cut_match_ortools(seed):
 def test_slices_change_nothing():
     model = noisy_grid(np.random.default_rng(0), 25, POTTS)
     whole, sliced = cut_of(model), cut_of(model)
-    assert whole.maximise(unlimited())
+    assert whole.maximise(UNTIMED)
     assert sliced.maximise(repeat(1))
     assert (whole.network.arcs == sliced.network.arcs).all()
     assert whole.network.flow == sliced.network.flow
@@ -51,7 +52,7 @@ def test_slices_change_nothing():
 def test_an_unfinished_flow_gives_a_bound():
     model = noisy_grid(np.random.default_rng(0), 25, POTTS)
     whole, part = cut_of(model), cut_of(model)
-    whole.maximise(unlimited())
+    whole.maximise(UNTIMED)
     assert not part.maximise([500])
     assert 0 < part.bound(False) < whole.bound(False)
 
@@ -62,9 +63,9 @@ def test_stamps_may_wrap_around():
 
     def budgets():
         wrapped.network.state["stamp"] = 2**32 - 100
-        yield from unlimited()
+        yield from UNTIMED
 
-    plain.maximise(unlimited())
+    plain.maximise(UNTIMED)
     wrapped.maximise(budgets())
     assert wrapped.network.state["stamp"] < 2**31
     assert (plain.labels() == wrapped.labels()).all()
@@ -74,13 +75,13 @@ def test_messages_prove_the_flow():
     rng = np.random.default_rng(0)
     for _ in range(100):
         cut = cut_of(flipped_submodular(rng, [1.0], forbidden=0))
-        cut.maximise(unlimited())
+        cut.maximise(UNTIMED)
         assert dual_bound(cut.graph, cut.messages()) == pytest.approx(cut.network.flow, abs=1e-12)
 
 
 def test_messages_take_over_when_the_worst_case_is_too_coarse():
     cut = cut_of(noisy_grid(np.random.default_rng(0), 25, POTTS))
-    cut.maximise(unlimited())
+    cut.maximise(UNTIMED)
     cut.network.state["steps"] = 10**12
     assert cut.bound(False) == pytest.approx(cut.network.flow, rel=1e-13)
 

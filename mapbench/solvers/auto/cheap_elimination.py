@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, OutOfTime
+from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree
 from mapbench.solvers.exact.orders import Forecast, OrderSearch
-from mapbench.solvers.run import Run
+from mapbench.solvers.run import OutOfTime, Run
 
 QUICK_OPERATIONS = 4e6
 """Elimination this cheap beats any bound: about ten milliseconds."""

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mapbench.kernels.adjacency import adjacency_of, incidence_of
+from mapbench.kernels.adjacency import adjacency_of
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.regions import sweep_order
+from mapbench.kernels.regions import swept
 from mapbench.model.arrays import Ints, starts_of
 from mapbench.solvers.auto.proof_tree import ProofNode
 from mapbench.solvers.auto.subproblem import Subproblem
-from mapbench.solvers.exact.bucket_tree import OutOfTime
+from mapbench.solvers.run import OutOfTime
 
 if TYPE_CHECKING:
     from mapbench.solvers.auto.prover import Prover
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def without_small_parts(prover: "Prover", node: ProofNode, problem: Subproblem) -> Subproblem | None:
     """Prove each component but the largest on its own, since joint branching would multiply."""
-    component = _component_of_variables(problem.graph)
+    _, component = swept(adjacency_of(problem.graph.scope_start, problem.graph.scope, problem.incidence))
     sizes = np.bincount(component)
     if len(sizes) < 2:
         return None
@@ -59,16 +59,6 @@ def without_small_parts(prover: "Prover", node: ProofNode, problem: Subproblem) 
     prover.offer(problem, labels, "components")
     prover.ledger.shrank("components", problem, rest)
     return rest
-
-
-def _component_of_variables(graph: FactorGraph) -> Ints:
-    count = graph.num_variables
-    adjacency = adjacency_of(
-        graph.scope_start, graph.scope, incidence_of(count, graph.scope_start, graph.scope)
-    )
-    component = np.full(count, -1, np.int32)
-    sweep_order(adjacency, np.empty(count + 1, np.int32), np.zeros(count, bool), component)
-    return component
 
 
 def _separated(graph: FactorGraph, chosen: Ints) -> FactorGraph:

@@ -21,8 +21,8 @@ from mapbench.solvers.auto.ledger import Ledger
 from mapbench.solvers.auto.proof_tree import ProofNode
 from mapbench.solvers.auto.subproblem import Subproblem
 from mapbench.solvers.cuts.fusion import fuse_labels
-from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, OutOfTime
-from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, Run
+from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree
+from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, OutOfTime, Run
 
 _MOST_OPERATIONS, _MOST_CHECKABLE_OPERATIONS = 6e8, 1e8
 """At most 2.4 GB of messages for us; and seconds of work for the checker."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mapbench.kernels.elimination.region import region_solver, solve_region
-from mapbench.kernels.regions import sweep_order
+from mapbench.kernels.regions import swept
 from mapbench.model.arrays import Ints
 from mapbench.solvers.run import Run
 
@@ -24,15 +24,13 @@ def solve_nearly_whole(run: Run, labels: Ints, bucket_entries: int, attempts: in
         shrink=True,
         integer_costs=False,
     )
-    order = np.arange(count + 1, dtype=np.int32)
-    if count > _PIECE:
-        sweep_order(run.adjacency, order, np.zeros(count, bool), np.full(count, -1, np.int32))
+    order = swept(run.adjacency)[0] if count > _PIECE else np.arange(count, dtype=np.int32)
     for _ in range(attempts):
         left_out, gain = 0, 0.0
         for first in range(0, count, _PIECE if count <= _PIECE else _PIECE * 3 // 4):
             if run.out_of_time:
                 return False
-            piece = order[first : min(first + _PIECE, count)]
+            piece = order[first : first + _PIECE]
             outcome = solve_region(solver, run.rng.permutation(piece), labels)
             left_out, gain = left_out + len(piece) - outcome.solved, gain + outcome.gain
             run.pause()

@@ -7,8 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from mapbench.solvers.exact.bucket_tree import OutOfTime
-from mapbench.solvers.run import Run
+from mapbench.solvers.run import OutOfTime, Run
 
 _TURN_SECONDS = 0.01
 _POLL_SECONDS = 0.005

@@ -2,8 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
-from itertools import repeat
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -21,11 +20,6 @@ _ROUNDOFF = sys.float_info.epsilon / 2
 _FIXED_STEPS = 8
 # `Run.raise_bound` may take half of the gap that optimality allows.
 _HARMLESS_ERROR = 0.4 * RELATIVE_GAP
-
-
-def unlimited() -> Iterator[int]:
-    """Budgets for work without a time limit, short enough for Ctrl-C to get through."""
-    return repeat(1 << 22)
 
 
 class Cut:

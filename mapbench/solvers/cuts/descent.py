@@ -1,7 +1,8 @@
 """Cycles of moves until none helps."""
 
 from mapbench.result import StopReason
-from mapbench.solvers.cuts.movers import Mover, OutOfTimeError
+from mapbench.solvers.cuts.movers import Mover
+from mapbench.solvers.run import OutOfTime
 
 # Once the cost is this far below the ceiling, the grid that costs are rounded to is made finer.
 _REFINEMENT = 2.0**-8
@@ -25,7 +26,7 @@ def descend(mover: Mover, cost: float, max_cycles: int | None) -> StopReason:
                     run.note_progress(before - gained)
                 if run.out_of_time:
                     return StopReason.TIME_LIMIT
-        except OutOfTimeError:
+        except OutOfTime:
             return StopReason.TIME_LIMIT
         finally:
             cost = run.offer(mover.labels)

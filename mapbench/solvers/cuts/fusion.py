@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from mapbench.errors import InputError, UnsupportedModelError
 from mapbench.kernels.factor_graph import FactorGraph, total_cost
 from mapbench.kernels.normal_form import normal_form
+from mapbench.kernels.propagation import UNTIMED
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.solvers.cuts.binary import non_binary_factor, with_edges
-from mapbench.solvers.cuts.cut import Cut, unlimited
+from mapbench.solvers.cuts.cut import Cut
 from mapbench.solvers.cuts.qpbo import UNDECIDED, decided_labels, double_cover
 
 
@@ -51,7 +52,7 @@ def fuse_labels(graph: FactorGraph, first: Ints, second: Ints, budgets: Iterable
         return parents[0]
     choices = np.stack(parents, axis=1)
     cut = Cut(double_cover(_choice_graph(graph, choices, differing)))
-    decided = decided_labels(cut, unlimited() if budgets is None else budgets)
+    decided = decided_labels(cut, UNTIMED if budgets is None else budgets)
     children = []
     if decided is not None:
         undecided = decided == UNDECIDED

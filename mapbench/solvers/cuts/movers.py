@@ -12,16 +12,12 @@ from mapbench.kernels.cuts.max_flow import maximise_flow
 from mapbench.kernels.cuts.move_space import move_space, region
 from mapbench.kernels.cuts.network import SOURCE, network_for
 from mapbench.model.arrays import Floats, Ints
-from mapbench.solvers.run import Run
+from mapbench.solvers.run import OutOfTime, Run
 
 _KEPT_FLOW_BYTES = 2**29
 _FIRST_WORK = 200_000
 # A region grown from more than this share of the variables costs about as much as all of them.
 _LOCAL_SHARE = 0.25
-
-
-class OutOfTimeError(Exception):
-    """The move was abandoned, and the mover is of no further use."""
 
 
 class Mover(ABC):
@@ -63,7 +59,7 @@ class Mover(ABC):
         if alpha == moves.EXPAND and len(edges) < graph.num_factors:
             moves.neutralise_rim(network, space, members)
         if not maximise_flow(network, members, self.run.slices(_FIRST_WORK)):
-            raise OutOfTimeError
+            raise OutOfTime
         self.cuts += 1
         gain, escapes = moves.cut_gain(network, space, members, labels)
         escaped = np.flatnonzero(network.tree == SOURCE) if escapes else None

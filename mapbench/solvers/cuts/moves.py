@@ -11,12 +11,12 @@ import numpy as np
 
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.cuts.metric import first_violation
-from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels
+from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.propagation import UNTIMED
 from mapbench.model.arrays import Ints
 from mapbench.options import option
 from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.base import Solver
-from mapbench.solvers.cuts.cut import unlimited
 from mapbench.solvers.cuts.descent import descend
 from mapbench.solvers.cuts.movers import Expander, Mover, Swapper
 from mapbench.solvers.run import Run
@@ -33,8 +33,7 @@ class _Moves(Solver):
     def search(self, run: Run) -> StopReason:
         self._require_submodular_moves(run)
         graph = run.graph
-        cheapest = np.empty(graph.num_variables, np.int32)
-        cheapest_labels(graph.unary_start, graph.unary, cheapest)
+        cheapest = run.cheapest_labels()
         run.raise_bound(float(graph.unary[graph.unary_start[:-1] + cheapest].sum()), BoundSource.TABLE_MINIMA)
         labels = cheapest if run.best is None and run.start is None else run.initial_labels()
         # A variable in no factor needs no move.
@@ -98,8 +97,8 @@ class Swap(_Moves):
 
 
 def expansion_applies(graph: FactorGraph) -> bool:
-    return graph.is_pairwise and first_violation(graph, False, unlimited()) is None
+    return graph.is_pairwise and first_violation(graph, False, UNTIMED) is None
 
 
 def swap_applies(graph: FactorGraph) -> bool:
-    return graph.is_pairwise and first_violation(graph, True, unlimited()) is None
+    return graph.is_pairwise and first_violation(graph, True, UNTIMED) is None

@@ -10,14 +10,10 @@ from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.exact.orders import Forecast
-from mapbench.solvers.run import Run
+from mapbench.solvers.run import OutOfTime, Run
 
 MINIMISE, SUM = 0.0, 1.0
 """Temperatures: max-product and sum-product, in terms of costs."""
-
-
-class OutOfTime(Exception):
-    """The run's time ended before a pass did."""
 
 
 def entries_needed(graph: FactorGraph, forecast: Forecast, calibrated: bool) -> float:

@@ -9,9 +9,9 @@ from mapbench.errors import OptionError, UnsupportedModelError
 from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.solvers.base import Solver
-from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, OutOfTime, entries_needed
+from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, entries_needed
 from mapbench.solvers.exact.orders import Forecast, OrderSearch
-from mapbench.solvers.run import Run
+from mapbench.solvers.run import OutOfTime, Run
 
 
 @dataclass(frozen=True, kw_only=True)

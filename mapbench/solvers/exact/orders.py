@@ -8,7 +8,7 @@ import numpy as np
 
 from mapbench.kernels.adjacency import Adjacency
 from mapbench.kernels.elimination import ordering
-from mapbench.kernels.regions import sweep_order
+from mapbench.kernels.regions import swept
 from mapbench.model.arrays import Ints
 
 _ENTRIES_PER_ORDERED_NODE = 30_000
@@ -111,10 +111,9 @@ class OrderSearch:
         return ordering.Limits(math.inf, message_entries, False, 100_000_000 + 500 * len(self.cardinalities))
 
     def _sweep_rank(self) -> Ints:
-        count = len(self.cardinalities)
-        order, rank = np.empty(count + 1, np.int32), np.empty(count, np.int64)
-        sweep_order(self.adjacency, order, np.zeros(count, bool), np.full(count, -1, np.int32))
-        rank[order[:count]] = np.arange(count)
+        order, _ = swept(self.adjacency)
+        rank = np.empty(len(order), np.int64)
+        rank[order] = np.arange(len(order))
         return rank
 
     def _front_bound(self, order: Ints, method: str) -> Forecast:

@@ -16,8 +16,7 @@ from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.elimination.passes import UNLIMITED, contract_list
 from mapbench.kernels.factor_graph import table_sizes
 from mapbench.model.arrays import Floats, Ints
-from mapbench.solvers.exact.bucket_tree import OutOfTime
-from mapbench.solvers.run import Run
+from mapbench.solvers.run import OutOfTime, Run
 
 
 class MiniBuckets:

@@ -15,9 +15,9 @@ from mapbench.options import option
 from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.base import Solver
 from mapbench.solvers.programs.integer_program import IntegerProgram, integer_program
-from mapbench.solvers.programs.job import Job, OutOfTime, supervise
+from mapbench.solvers.programs.job import Job, supervise
 from mapbench.solvers.programs.rounding import offer_greedy_labels
-from mapbench.solvers.run import Run
+from mapbench.solvers.run import OutOfTime, Run
 
 _MAX_NONZEROS = 2**31 - 1
 """Both back ends index with 32 bits."""

@@ -8,7 +8,7 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 from mapbench.solvers.programs.base import ExactProgramSolver, Round
-from mapbench.solvers.programs.job import OutOfTime
+from mapbench.solvers.run import OutOfTime
 
 
 @dataclass(frozen=True, kw_only=True)

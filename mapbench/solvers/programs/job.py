@@ -9,17 +9,13 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
 
-from mapbench.solvers.run import Run
+from mapbench.solvers.run import OutOfTime, Run
 
 Answer = TypeVar("Answer")
 
 _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 0.3
 """How long work that was told to stop may take to hand in what it has."""
-
-
-class OutOfTime(Exception):
-    """The work was stopped before it had an answer."""
 
 
 class Job:

@@ -10,8 +10,7 @@ import pulp
 from mapbench.solvers.programs import highs
 from mapbench.solvers.programs.base import ExactProgramSolver, Round
 from mapbench.solvers.programs.integer_program import HEADROOM
-from mapbench.solvers.programs.job import OutOfTime
-from mapbench.solvers.run import RELATIVE_GAP
+from mapbench.solvers.run import RELATIVE_GAP, OutOfTime
 
 _MIP_TOLERANCE = 1e-6
 _RELATIVE_ERROR = 1e-11
