@@ -15,7 +15,8 @@ from mapbench.errors import FormatError
 from mapbench.records import checks, store
 from mapbench.records.campaign import Campaign
 from mapbench.records.record import Record
-from mapbench.reporting import comparison, files
+from mapbench.reporting import comparison
+from mapbench.reporting.files import OutputFolder
 
 RESULTS = "results.csv"
 
@@ -23,7 +24,7 @@ _FIRST_COLUMNS = ["instance", "solver", "seed", "energy", "lower_bound", "status
 
 
 def prepare(out: Path) -> None:
-    files.prepare_folder(out, store.PLAN, store.RUNS, RESULTS, *comparison.FILES)
+    OutputFolder(out, [RESULTS, *comparison.FILES])
 
 
 def run_campaign(
@@ -56,7 +57,7 @@ def write_outputs(out: Path) -> Campaign:
     """results.csv and the report, from the saved records alone."""
     campaign = store.load(out)
     if campaign.records:
-        files.write_csv(_results(campaign), out / RESULTS)
+        OutputFolder(out, [RESULTS, *comparison.FILES]).write_csv(RESULTS, _results(campaign))
         comparison.write_report(campaign, out)
     return campaign
 

@@ -1,6 +1,7 @@
 """Paths, and writing a file so that it is complete or untouched."""
 
 import errno
+import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -58,11 +59,29 @@ def atomic_write(path: FilePath) -> Iterator[IO[bytes]]:
     """A binary file, compressed as the suffix says, that takes the place of `path` if the block succeeds."""
     given = as_path(path)
     with (
-        errors_naming(path),
-        _replacing(path) as raw,
+        atomic_write_raw(path) as raw,
         compression.packing(raw, given.suffix.lower(), unpacked_name(given)) as file,
     ):
         yield file
+
+
+@contextmanager
+def atomic_write_raw(path: FilePath) -> Iterator[IO[bytes]]:
+    """As `atomic_write`, but the bytes are stored as they are, whatever the suffix."""
+    with errors_naming(path), _replacing(path) as file:
+        yield file
+
+
+def checksum(path: Path) -> str:
+    with errors_naming(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_plain_file(path: Path) -> None:
+    """For a name that we chose and the user did not: writing to it must not lead anywhere else."""
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        kind = "a link" if path.is_symlink() else "not a plain file"
+        raise FormatError(f"{path}: this is {kind}, and mapbench needs the name; move it away")
 
 
 @contextmanager

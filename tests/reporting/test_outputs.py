@@ -19,6 +19,7 @@ from mapbench.reporting.comparison.charts.layout import Chart, Line, panel
 from mapbench.reporting.comparison.charts.marks import Stroke, style_of
 from mapbench.reporting.comparison.charts.png import png
 from mapbench.reporting.comparison.page.latex import latex_text
+from mapbench.reporting.files import LEDGER
 from mapbench.reporting.tables import printable
 from tests.reporting.campaigns import AWKWARD_NAMES, INF, campaign, random_records, run
 
@@ -42,7 +43,7 @@ def awkward(tmp_path_factory):
 
 def test_the_same_records_give_the_same_files(awkward, tmp_path):
     write_report(awkward[0], tmp_path)
-    assert set(contents(tmp_path)) == set(FILES)
+    assert set(contents(tmp_path)) == {*FILES, LEDGER}
     assert contents(tmp_path) == contents(awkward[1])
 
 

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from mapbench.formats.files import atomic_write, errors_naming
 from mapbench.records.campaign import Campaign
-from mapbench.reporting import files
 from mapbench.reporting.comparison import data
 from mapbench.reporting.comparison.charts.layout import sheet
 from mapbench.reporting.comparison.charts.png import png
@@ -15,6 +13,7 @@ from mapbench.reporting.comparison.page.html import html
 from mapbench.reporting.comparison.page.latex import latex
 from mapbench.reporting.comparison.page.markdown import markdown
 from mapbench.reporting.comparison.terminal import terminal_summary
+from mapbench.reporting.files import OutputFolder
 
 __all__ = ["FILES", "terminal_summary", "write_report"]
 
@@ -25,21 +24,16 @@ FILES = ("report.html", "report.md", "tables.tex", *data.NAMES, *_IMAGE_FILES)
 
 def write_report(campaign: Campaign, folder: Path) -> None:
     """Replace the report in `folder`. A plot that this campaign does not have is removed."""
-    files.prepare_folder(folder, *FILES)
+    out = OutputFolder(folder, FILES)
     comparison = Comparison(campaign)
     page = outline(comparison)
     for name, frame in data.frames(comparison).items():
-        files.write_csv(frame, folder / name)
+        out.write_csv(name, frame)
     for figure in page.images():
         drawing = sheet(figure.charts, page.styles)
-        files.write_text(svg(drawing, figure.caption), folder / f"{figure.name}.svg")
-        with atomic_write(folder / f"{figure.name}.png") as file:
-            file.write(png(drawing))
+        out.write(f"{figure.name}.svg", svg(drawing, figure.caption))
+        out.write(f"{figure.name}.png", png(drawing))
     # The pages come after the images, so that they never name one that is missing.
     for name, written in (("tables.tex", latex), ("report.html", html), ("report.md", markdown)):
-        files.write_text(written(page), folder / name)
-    drawn = {figure.name for figure in page.images()}
-    for path in (folder / name for name in _IMAGE_FILES):
-        if path.stem not in drawn:
-            with errors_naming(path):
-                path.unlink(missing_ok=True)
+        out.write(name, written(page))
+    out.remove_stale()
