@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 import pandas as pd
 
 import mapbench as mb
-from mapbench.reporting.tables import markdown_table
+from mapbench.reporting.text_tables import markdown_table
 
 Row = dict[str, object]
 

@@ -80,7 +80,7 @@ def report(folder: Path) -> int:
 def _report(folder: Path) -> int:
     from mapbench.bench.campaign import RESULTS, write_outputs
     from mapbench.reporting.comparison import terminal_summary
-    from mapbench.reporting.tables import printable
+    from mapbench.reporting.text_tables import printable
 
     with common.status_line("writing the report"):
         campaign = write_outputs(folder)

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from mapbench.reporting.comparison import write_report
-from mapbench.reporting.tables import printable
+from mapbench.reporting.text_tables import printable
 from tests.reporting.campaigns import AWKWARD_NAMES, campaign, random_records
 
 CHROMIUM = shutil.which("chromium")

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mapbench.records.record import NoResult
-from mapbench.reporting.comparison.content import instances, plots, rankings
+from mapbench.reporting.comparison.content import per_instance, plots, rankings
 from mapbench.reporting.comparison.content.outline import outline
 from mapbench.reporting.comparison.measures import duels
-from mapbench.reporting.comparison.measures.comparison import Comparison
 from mapbench.reporting.comparison.measures.ranking import mean_and_margin
 from mapbench.reporting.comparison.measures.reference import score
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
 from tests.reporting.campaigns import INF, campaign, published, random_records, run
 
 
@@ -171,7 +171,7 @@ def test_references(known, bound, expected):
     assert (
         reference.energy,
         reference.standing,
-        instances.authority(contest),
+        per_instance.authority(contest),
         reference.against_published,
     ) == expected
     assert (x["best"], x["reached"], y["best"], y["reached"]) == (1, reference.energy == 100, 0, 0)

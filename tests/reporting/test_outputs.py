@@ -13,14 +13,14 @@ from markdown_it import MarkdownIt
 from PIL import Image, ImageColor
 
 from mapbench.records.record import NoResult
+from mapbench.reporting.charts import scales
+from mapbench.reporting.charts.chart import Chart, Line, panel
+from mapbench.reporting.charts.marks import Stroke, style_of
+from mapbench.reporting.charts.png import png
 from mapbench.reporting.comparison import FILES, terminal_summary, write_report
-from mapbench.reporting.comparison.charts import scales
-from mapbench.reporting.comparison.charts.layout import Chart, Line, panel
-from mapbench.reporting.comparison.charts.marks import Stroke, style_of
-from mapbench.reporting.comparison.charts.png import png
-from mapbench.reporting.comparison.page.latex import latex_text
 from mapbench.reporting.files import LEDGER
-from mapbench.reporting.tables import printable
+from mapbench.reporting.page.latex import latex_text
+from mapbench.reporting.text_tables import printable
 from tests.reporting.campaigns import AWKWARD_NAMES, INF, campaign, random_records, run
 
 

@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from mapbench.records.campaign import Campaign
+from mapbench.reporting.charts.chart import sheet
+from mapbench.reporting.charts.png import png
+from mapbench.reporting.charts.svg import svg
 from mapbench.reporting.comparison import data
-from mapbench.reporting.comparison.charts.layout import sheet
-from mapbench.reporting.comparison.charts.png import png
-from mapbench.reporting.comparison.charts.svg import svg
 from mapbench.reporting.comparison.content.outline import IMAGES, outline
-from mapbench.reporting.comparison.measures.comparison import Comparison
-from mapbench.reporting.comparison.page.html import html
-from mapbench.reporting.comparison.page.latex import latex
-from mapbench.reporting.comparison.page.markdown import markdown
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
 from mapbench.reporting.comparison.terminal import terminal_summary
 from mapbench.reporting.files import OutputFolder
+from mapbench.reporting.page.html import html
+from mapbench.reporting.page.latex import latex
+from mapbench.reporting.page.markdown import markdown
 
 __all__ = ["FILES", "terminal_summary", "write_report"]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from mapbench.reporting.comparison.content.instances import authority
-from mapbench.reporting.comparison.measures.comparison import Comparison
+from mapbench.reporting.comparison.content.per_instance import authority
 from mapbench.reporting.comparison.measures.contest import MEASURES, TIMES
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
 
 Rows = Iterator[list[Any]]
 _ESTIMATED = (*MEASURES, "score_where_taken")

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from mapbench.records.campaign import Campaign
-from mapbench.reporting.comparison.content import instances, main_job, notices, rankings, setup
-from mapbench.reporting.comparison.measures.comparison import Comparison
+from mapbench.reporting.comparison.content import main_job, notices, per_instance, rankings, setup
 from mapbench.reporting.comparison.measures.contest import Contest
-from mapbench.reporting.comparison.page.blocks import Table
-from mapbench.reporting.tables import plain_table, printable
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
+from mapbench.reporting.page.parts import Table
+from mapbench.reporting.text_tables import plain_table, printable
 from mapbench.reporting.wording import counted
 
 _MEASURES = ("score", "best", "proved", "gap", "time_to_target")
@@ -48,7 +48,7 @@ def _comparison(comparison: Comparison) -> Iterator[str]:
 def _energy(contest: Contest, solver: str) -> str:
     if solver not in contest.runs:
         return "-"
-    energy = instances.median_energy(contest.runs[solver])
+    energy = per_instance.median_energy(contest.runs[solver])
     return f"{energy:.9g}" if energy < math.inf else "none"
 
 

@@ -1,8 +1,8 @@
 """The measures in brief, so that a report can be read on its own."""
 
+from mapbench.reporting.comparison.measures.judged_run import SHORTEST, SLACK_SECONDS, SLACK_SHARE
 from mapbench.reporting.comparison.measures.reference import KNEE
-from mapbench.reporting.comparison.measures.runs import SHORTEST, SLACK_SECONDS, SLACK_SHARE
-from mapbench.reporting.comparison.page.blocks import Table
+from mapbench.reporting.page.parts import Table
 from mapbench.reporting.wording import duration, number
 
 _MEANINGS = {

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from mapbench.records.campaign import Campaign
 from mapbench.records.record import NoResult
 from mapbench.reporting.comparison.content.setup import machine_of
-from mapbench.reporting.comparison.measures.comparison import Comparison
-from mapbench.reporting.comparison.page.blocks import Block, Notice, Section
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
+from mapbench.reporting.page.parts import Block, Notice, Section
 from mapbench.reporting.wording import counted, listed
 
 _FAILURES_UNFOLDED = 12

@@ -4,23 +4,23 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mapbench.reporting.comparison.charts.layout import Chart
-from mapbench.reporting.comparison.charts.marks import style_of
+from mapbench.reporting.charts.chart import Chart
+from mapbench.reporting.charts.marks import style_of
 from mapbench.reporting.comparison.content import (
     cells,
-    instances,
-    losses,
     main_job,
     notices,
+    per_instance,
     plots,
     rankings,
+    rivals,
     setup,
 )
 from mapbench.reporting.comparison.content.glossary import GLOSSARY
 from mapbench.reporting.comparison.content.plots import Styles
-from mapbench.reporting.comparison.measures.comparison import Comparison
 from mapbench.reporting.comparison.measures.contest import Contest
-from mapbench.reporting.comparison.page.blocks import Block, Code, Figure, Notice, Page, Section, Table
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
+from mapbench.reporting.page.parts import Block, Code, Figure, Notice, Page, Section, Table
 from mapbench.reporting.wording import counted, listed
 
 IMAGES = ("plot-progress", "plot-profiles", "plot-scaling", "plot-traces")
@@ -111,7 +111,7 @@ def _plots(comparison: Comparison, styles: Styles) -> Iterator[Block]:
 
 def _losses(comparison: Comparison) -> Iterator[Block]:
     if len(comparison.solvers) > 1:
-        yield from (*losses.head_to_head(comparison), losses.worst_cases(comparison))
+        yield from (*rivals.head_to_head(comparison), rivals.worst_cases(comparison))
 
 
 def _families(comparison: Comparison, styles: Styles) -> Iterator[Block]:
@@ -140,7 +140,7 @@ def _instances(comparison: Comparison, styles: Styles) -> Iterator[Block]:
     yield f"References: {listed(f'{count:,} {standing}' for standing, count in standings.items())}."
     if outcomes := Counter(reference.against_published for reference in references if reference.published):
         yield f"Published values: {listed(f'{count:,} {outcome}' for outcome, count in outcomes.items())}."
-    for table in (instances.references(comparison), instances.gaps(comparison)):
+    for table in (per_instance.references(comparison), per_instance.gaps(comparison)):
         long = len(table.rows) > _LONGEST_UNFOLDED
         yield (
             Section(table.title, [table], folded=True, remark=counted(len(table.rows), "row"))
@@ -148,12 +148,12 @@ def _instances(comparison: Comparison, styles: Styles) -> Iterator[Block]:
             else table
         )
 
-    links = instances.instance_cells(comparison)
+    links = per_instance.instance_cells(comparison)
     for contest in comparison.contests:
         first, reference = contest.records[0], contest.reference
         blocks: list[Block] = [Figure("", plots.traces(contest, styles))] if _has_trace(contest) else []
         blocks += [
-            instances.results(contest, comparison.ranked),
+            per_instance.results(contest, comparison.ranked),
             f"Family {contest.family}, {counted(first['factors'], 'factor')}, floor {first['floor']:.12g}, "
             f"hash {first['instance_hash']}.",
         ]

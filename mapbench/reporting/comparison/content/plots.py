@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from mapbench.model.arrays import Floats
-from mapbench.reporting.comparison.charts import scales
-from mapbench.reporting.comparison.charts.layout import Chart, Line
-from mapbench.reporting.comparison.charts.marks import Style
+from mapbench.reporting.charts import scales
+from mapbench.reporting.charts.chart import Chart, Line
+from mapbench.reporting.charts.marks import Style
 from mapbench.reporting.comparison.measures.contest import Contest
+from mapbench.reporting.comparison.measures.judged_run import SHORTEST, JudgedRun, middle
 from mapbench.reporting.comparison.measures.reference import KNEE, score
-from mapbench.reporting.comparison.measures.runs import SHORTEST, JudgedRun, middle
 from mapbench.reporting.wording import duration, percent
 
 Styles = Mapping[str, Style]

@@ -9,8 +9,8 @@ from typing import Any
 from mapbench.records.campaign import Campaign
 from mapbench.records.record import Record, has_result
 from mapbench.reporting.comparison.content.cells import solver_cell
-from mapbench.reporting.comparison.measures.comparison import Comparison
-from mapbench.reporting.comparison.page.blocks import Table
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
+from mapbench.reporting.page.parts import Table
 from mapbench.reporting.wording import counted, duration, number, number_span
 
 

@@ -9,14 +9,14 @@ import numpy as np
 from mapbench.model.arrays import Floats
 from mapbench.records import checks
 from mapbench.records.record import Record, has_result
-from mapbench.reporting.comparison.measures.reference import reference_of, score
-from mapbench.reporting.comparison.measures.runs import (
+from mapbench.reporting.comparison.measures.judged_run import (
     NOT_TAKEN,
     SHORTEST,
     JudgedRun,
     allowed_seconds,
     judge,
 )
+from mapbench.reporting.comparison.measures.reference import reference_of, score
 
 EARLY_BUDGETS = {"score_at_thousandth": 0.001, "score_at_hundredth": 0.01, "score_at_tenth": 0.1}
 """Shares of the horizon."""

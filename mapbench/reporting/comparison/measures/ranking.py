@@ -10,7 +10,7 @@ import numpy as np
 from mapbench.model.arrays import Floats
 from mapbench.records.record import has_result
 from mapbench.reporting.comparison.measures.contest import COUNTS, MEASURES, SCORES, SHARES, TIMES, Contest
-from mapbench.reporting.comparison.measures.runs import SHORTEST
+from mapbench.reporting.comparison.measures.judged_run import SHORTEST
 
 CONFIDENCE = 0.95
 _CEILINGS = dict.fromkeys(SCORES, 100.0) | dict.fromkeys((*COUNTS, *SHARES), 1.0)

@@ -15,7 +15,7 @@ KNEE = 1e-4
 
 
 @dataclass(frozen=True)
-class Reference:
+class Yardstick:
     energy: float
     """The lowest known; +inf if there is none."""
     tolerance: float
@@ -62,7 +62,7 @@ def score(gaps: Floats) -> Floats:
     return 100 * (1 - np.log1p(gaps / KNEE) / np.log1p(1 / KNEE))
 
 
-def reference_of(records: Sequence[Record], refutations: Sequence[str | None]) -> Reference:
+def reference_of(records: Sequence[Record], refutations: Sequence[str | None]) -> Yardstick:
     best = min(records, key=lambda record: record["energy"])
     energy, tolerance, published = best["energy"], best["tolerance"], best["reference"]
     if not published:
@@ -77,7 +77,7 @@ def reference_of(records: Sequence[Record], refutations: Sequence[str | None]) -
     standing = (record for record, why in zip(records, refutations, strict=True) if not why)
     provers = dict.fromkeys(record["solver"] for record in standing if record["status"] in checks.PROVED)
     unit = _unit(records, energy, tolerance)
-    return Reference(energy, tolerance, best["floor"], unit, tuple(provers), published, outcome)
+    return Yardstick(energy, tolerance, best["floor"], unit, tuple(provers), published, outcome)
 
 
 def _unit(records: Sequence[Record], energy: float, tolerance: float) -> float:

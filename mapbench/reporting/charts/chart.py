@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.model.arrays import Floats
-from mapbench.reporting.comparison.charts.marks import (
+from mapbench.reporting.charts.marks import (
     GRID,
     MUTED,
     Drawing,
@@ -17,8 +17,8 @@ from mapbench.reporting.comparison.charts.marks import (
     Style,
     Text,
 )
-from mapbench.reporting.comparison.charts.scales import Scale
-from mapbench.reporting.tables import printable
+from mapbench.reporting.charts.scales import Scale
+from mapbench.reporting.text_tables import printable
 
 WIDTH, HEIGHT = 460, 320
 _LEFT, _RIGHT, _TOP, _BOTTOM, _INSET = 62, 24, 50, 46, 6

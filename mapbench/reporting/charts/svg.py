@@ -4,8 +4,8 @@ from functools import cache
 from html import escape
 from itertools import pairwise
 
-from mapbench.reporting.comparison.charts.marks import INK, MUTED, Drawing, Mark, Markers, Shape, Stroke
-from mapbench.reporting.tables import printable
+from mapbench.reporting.charts.marks import INK, MUTED, Drawing, Mark, Markers, Shape, Stroke
+from mapbench.reporting.text_tables import printable
 
 
 def svg(drawing: Drawing, description: str = "") -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from mapbench.model.arrays import Floats
 from mapbench.records.checks import PROVED
 from mapbench.records.record import NoResult, Record
-from mapbench.reporting.comparison.measures.reference import Reference
+from mapbench.reporting.comparison.measures.reference import Yardstick
 
 SLACK_SHARE, SLACK_SECONDS = 0.05, 0.2
 SHORTEST = 1e-3
@@ -54,7 +54,7 @@ class JudgedRun:
         return np.minimum(self.times, self.record["time_limit"])
 
 
-def judge(record: Record, reference: Reference, refuted: bool) -> JudgedRun:
+def judge(record: Record, reference: Yardstick, refuted: bool) -> JudgedRun:
     """A refuted run loses its bounds and its proof. Its energy was re-scored, and stands."""
     allowed = allowed_seconds(record["time_limit"])
     rows = [_NOTHING_YET, *(row for row in record.get("trace", ()) if row[0] <= allowed)]

@@ -3,11 +3,11 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from mapbench.reporting.comparison.charts import layout
-from mapbench.reporting.comparison.charts.marks import Style
-from mapbench.reporting.comparison.charts.svg import svg
-from mapbench.reporting.comparison.page.blocks import Figure, Page
-from mapbench.reporting.tables import printable
+from mapbench.reporting.charts.chart import key, panel
+from mapbench.reporting.charts.marks import Style
+from mapbench.reporting.charts.svg import svg
+from mapbench.reporting.page.parts import Figure, Page
+from mapbench.reporting.text_tables import printable
 
 
 def html(page: Page) -> str:
@@ -25,8 +25,8 @@ def html(page: Page) -> str:
     )
     return environment.get_template("page.html").render(
         page=page,
-        keys={solver: Markup(svg(layout.key(style))) for solver, style in page.styles.items()},
+        keys={solver: Markup(svg(key(style))) for solver, style in page.styles.items()},
         legend=legend,
-        drawn=lambda chart: Markup(svg(layout.panel(chart), chart.title)),
+        drawn=lambda chart: Markup(svg(panel(chart), chart.title)),
         kind=lambda block: type(block).__name__,
     )

@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 
-from mapbench.reporting.comparison.page.blocks import Block, Code, Figure, Notice, Page, Table
-from mapbench.reporting.tables import markdown_text, printable
+from mapbench.reporting.page.parts import Block, Code, Figure, Notice, Page, Table
+from mapbench.reporting.text_tables import markdown_text, printable
 
 # What starts a heading, a quotation or a list, and what ends a heading.
 _BLOCK_SYNTAX = re.compile(r"^(\d*)((?<=\d)[.)](?= |$)|(?<!\d)[-#>+=])|#$")

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mapbench.model.arrays import Floats
-from mapbench.reporting.comparison.charts.marks import INK, MUTED, Drawing, Markers, Stroke, Text
+from mapbench.reporting.charts.marks import INK, MUTED, Drawing, Markers, Stroke, Text
 
 _ZOOM = 1.5
 _OVERSAMPLING = 2

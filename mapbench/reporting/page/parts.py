@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mapbench.reporting.comparison.charts.layout import Chart
-from mapbench.reporting.comparison.charts.marks import Style
+from mapbench.reporting.charts.chart import Chart
+from mapbench.reporting.charts.marks import Style
 
 
 class Cell(NamedTuple):

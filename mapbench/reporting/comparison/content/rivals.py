@@ -3,10 +3,10 @@
 from collections import Counter
 
 from mapbench.reporting.comparison.content import cells
-from mapbench.reporting.comparison.content.instances import instance_cells
+from mapbench.reporting.comparison.content.per_instance import instance_cells
 from mapbench.reporting.comparison.measures import duels
-from mapbench.reporting.comparison.measures.comparison import Comparison
-from mapbench.reporting.comparison.page.blocks import Cell, Table
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
+from mapbench.reporting.page.parts import Cell, Table
 
 _FAMILIES_NAMED = 3
 

@@ -2,8 +2,8 @@
 
 import re
 
-from mapbench.reporting.comparison.page.blocks import Notice, Page, Table
-from mapbench.reporting.tables import printable
+from mapbench.reporting.page.parts import Notice, Page, Table
+from mapbench.reporting.text_tables import printable
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}

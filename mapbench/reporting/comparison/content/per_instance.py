@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from mapbench.reporting.comparison.content import cells
-from mapbench.reporting.comparison.measures.comparison import Comparison
 from mapbench.reporting.comparison.measures.contest import Contest
-from mapbench.reporting.comparison.measures.reference import Reference
-from mapbench.reporting.comparison.measures.runs import JudgedRun, middle
-from mapbench.reporting.comparison.page.blocks import Cell, Table
+from mapbench.reporting.comparison.measures.judged_run import JudgedRun, middle
+from mapbench.reporting.comparison.measures.reference import Yardstick
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
+from mapbench.reporting.page.parts import Cell, Table
 from mapbench.reporting.wording import duration, listed
 
 
@@ -32,7 +32,7 @@ def authority(contest: Contest) -> str:
     return f"found here: {', '.join(dict.fromkeys(finders))}"
 
 
-def published(reference: Reference) -> str:
+def published(reference: Yardstick) -> str:
     if not (known := reference.published):
         return "-"
     digits = f" ± {known['tolerance']:.2g}" * bool(known["tolerance"])
