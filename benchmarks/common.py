@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 import pandas as pd
 
 import mapbench as mb
-from mapbench.reporting.text_tables import markdown_table
+from mapbench.reporting.text_tables import Table, markdown_table
 
 Row = dict[str, object]
 
@@ -33,7 +33,7 @@ def print_table(title: str, rows: Iterable[Row]) -> None:
         return f"{cell:.3g}" if isinstance(cell, float) else cell
 
     frame = pd.DataFrame([{name: text(cell) for name, cell in row.items()} for row in rows])
-    print(f"\n{title}\n\n{markdown_table(frame.fillna('-'))}", flush=True)
+    print(f"\n{title}\n\n{markdown_table(Table.of(frame.fillna('-')))}", flush=True)
 
 
 def run_chosen(description: str | None, comparisons: Mapping[str, Callable[[], Iterable[Row]]]) -> None:

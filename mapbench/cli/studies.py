@@ -45,20 +45,20 @@ def reproduce(quick: bool, out: Path | None, jobs: int | None, scheduler: str | 
 
 def _run_study(name: str, quick: bool, out: Path | None, jobs: int | None, scheduler: str | None) -> int:
     from mapbench.bench.pools import open_pool
-    from mapbench.reporting.files import prepare_folder
+    from mapbench.reporting.files import OutputFolder
     from mapbench.reporting.report import PAGE
     from mapbench.solvers.start import available_cores
     from mapbench.studies.lab import Lab
 
     out = out or Path("mapbench-results", f"{name}-quick" if quick else name)
-    prepare_folder(out, PAGE)
     module = importlib.import_module(f"mapbench.studies.{name}")
+    OutputFolder(out, module.FILES)
     jobs = jobs or (None if scheduler else 1 if quick else available_cores())
     with common.status_line("starting") as show, open_pool(jobs, scheduler) as pool:
         lab = Lab(pool if scheduler or pool.slots > 1 else None, show)
         report = module.study(lab, module.QUICK if quick else module.FULL)
         show("writing the report")
-        report.write(out)
+        report.write(out, module.FILES)
     for finding in report.findings:
         print(f"{finding.claim}: {finding.verdict}\n    {finding.evidence}")
     for failure in report.failures:

@@ -1,8 +1,11 @@
 """Figures in one style, drawn on matplotlib's `Figure` with no global state."""
 
-from pathlib import Path
+import io
+import re
+import warnings
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -12,13 +15,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
-from mapbench.formats.files import atomic_write
 from mapbench.model.arrays import Ints
 from mapbench.reporting.colours import COLOURS
+from mapbench.reporting.text_tables import printable
 
 GREY = "#555555"
 _MARKERS = "osD^vP"
 _CLASS_COLOURS = ("#A6CEE3", "#FDBF6F", "#B2DF8A", "#CAB2D6", "#FB9A99", "#FFED8A", "#8DD3C7", "#D9B99B")
+_SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "mapbench"}
+"""Publishers refuse the default Type 3 fonts, and the default salt is random."""
+_STAMPS = {"png": ["Software"], "pdf": ["Creator", "Producer", "CreationDate"], "svg": ["Creator", "Date"]}
 
 
 def panels(
@@ -90,7 +96,17 @@ def cell_classes(axes: Axes, classes: Ints) -> None:
     axes.spines[:].set(visible=True, color="#BBBBBB")
 
 
-def write_png(figure: Figure, path: Path) -> None:
-    """The same figure gives the same bytes."""
-    with atomic_write(path) as file:
-        figure.savefig(file, format="png", dpi=130, metadata={"Software": None})
+def literal(name: object) -> str:
+    """A user's name as a label that is neither read as mathematics nor left out of a legend."""
+    return re.sub("^_", "\N{ZERO WIDTH SPACE}_", printable(name).replace("$", r"\$"))
+
+
+def image(figure: Figure, suffix: str) -> bytes:
+    """PNG, PDF or SVG. The same figure gives the same bytes."""
+    packed = io.BytesIO()
+    with matplotlib.rc_context(_SAVING), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(packed, format=suffix, dpi=130, metadata=dict.fromkeys(_STAMPS[suffix]))
+    # Each further layout would cost time, and move the panels a little.
+    figure.set_layout_engine("none")
+    return packed.getvalue()

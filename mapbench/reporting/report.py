@@ -1,39 +1,22 @@
 """A study's report: a verdict for each claim, then sections of text, tables and figures."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from mapbench.reporting import figures, files, tables
+from mapbench.reporting.files import OutputFolder
+from mapbench.reporting.page.folder import TABLES, write_page
+from mapbench.reporting.page.markdown import markdown
+from mapbench.reporting.page.parts import Block, Code, Finding, Notice, Page, Picture, Section, printed
+from mapbench.reporting.text_tables import Table
+
+__all__ = ["PAGE", "Block", "Code", "Finding", "Picture", "Report", "Section", "Table", "file_names"]
 
 PAGE = "README.md"
+_VERDICTS = "verdicts.csv"
 _FAILURES_LISTED = 20
-
-
-class Finding(NamedTuple):
-    claim: str
-    verdict: str
-    evidence: str
-
-
-class Picture(NamedTuple):
-    name: str
-    description: str
-    figure: Figure
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    blocks: Sequence[str | pd.DataFrame | Picture]
-    """Paragraphs of Markdown, tables of formatted cells, and figures."""
-    findings: Sequence[Finding] = ()
-    data: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """The numbers behind it, each saved as NAME.csv."""
 
 
 @dataclass(frozen=True)
@@ -56,26 +39,22 @@ class Report:
             return f"{len(self.failures):,} of {self.checks:,} checks that must hold FAILED."
         return f"All {self.checks:,} checks that must hold passed."
 
-    def write(self, folder: Path) -> None:
-        """The page comes last, so that it never names a file that is missing."""
-        files.prepare_folder(folder, PAGE)
-        verdicts = pd.DataFrame(self.findings, columns=["Claim", "Verdict", "Evidence"])
-        page = [f"# {self.title}", self.introduction, tables.markdown_table(verdicts), self.check_summary]
-        if self.failures:
-            listed = self.failures[:_FAILURES_LISTED]
-            page.append("\n".join(f"- {tables.markdown_text(failure)}" for failure in listed))
-        for section in self.sections:
-            page += [f"## {section.title}", *(_written(block, folder) for block in section.blocks)]
-            for name, frame in section.data.items():
-                files.write_csv(frame, folder / f"{name}.csv", float_format="%.6g")
-            if section.data:
-                page.append(f"Data: {', '.join(f'[{name}.csv]({name}.csv)' for name in section.data)}.")
-        files.write_csv(verdicts.rename(columns=str.lower), folder / "verdicts.csv")
-        files.write_text("\n\n".join([*page, "---", self.closing]) + "\n", folder / PAGE)
+    def write(self, folder: Path, names: Iterable[str] = ()) -> None:
+        """An earlier report's files among `names` are removed if this one lacks them."""
+        verdicts = Table("Verdicts", ["Claim", "Verdict", "Evidence"], self.findings, words=range(3))
+        checked = Notice(
+            self.check_summary, "bad" if self.failures else "good", self.failures[:_FAILURES_LISTED]
+        )
+        page = Page(self.title, [self.introduction, verdicts, checked, *self.sections, self.closing])
+        blocks = list(printed(self.sections))
+        pictures = (block.name for block in blocks if isinstance(block, Picture))
+        data = (name for block in blocks if isinstance(block, Section) for name in block.data)
+        out = OutputFolder(folder, [*file_names(pictures, data), *names])
+        out.write_csv(_VERDICTS, pd.DataFrame(self.findings, columns=Finding._fields))
+        write_page(page, out, {PAGE: markdown})
 
 
-def _written(block: str | pd.DataFrame | Picture, folder: Path) -> str:
-    if isinstance(block, Picture):
-        figures.write_png(block.figure, folder / f"{block.name}.png")
-        return f"![{block.description}]({block.name}.png)"
-    return block if isinstance(block, str) else tables.markdown_table(block)
+def file_names(pictures: Iterable[str], data: Iterable[str]) -> list[str]:
+    """Of a study with these pictures and data, so that its folder can be checked before the work."""
+    images = (f"{name}.{suffix}" for name in pictures for suffix in ("png", "pdf"))
+    return [PAGE, TABLES, _VERDICTS, *images, *(f"{name}.csv" for name in data)]

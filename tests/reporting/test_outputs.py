@@ -19,7 +19,7 @@ from mapbench.reporting.charts.marks import Stroke, style_of
 from mapbench.reporting.charts.png import png
 from mapbench.reporting.comparison import FILES, terminal_summary, write_report
 from mapbench.reporting.files import LEDGER
-from mapbench.reporting.page.latex import latex_text
+from mapbench.reporting.page.latex_text import latex_text
 from mapbench.reporting.text_tables import printable
 from tests.reporting.campaigns import AWKWARD_NAMES, INF, campaign, random_records, run
 

@@ -30,7 +30,7 @@ def test_the_report_is_whole_and_repeatable_and_a_misfit_is_no_failure(
     assert "under any reading: not reproduced" in capsys.readouterr().out
     folder = tmp_path / "mapbench-results" / "reproduce-quick"
     linked = set(re.findall(r"\]\((.+?)\)", (folder / "README.md").read_text("utf-8")))
-    assert {path.name for path in folder.iterdir()} == linked | {"README.md", "verdicts.csv"}
+    assert linked < {path.name for path in folder.glob("[!.]*")} == set(reproduce.FILES)
     for path in folder.iterdir():
         assert path.read_bytes() == (tmp_path / "again" / path.name).read_bytes()
 

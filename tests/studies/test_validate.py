@@ -42,7 +42,7 @@ def test_the_command_writes_a_whole_report_that_labels_vacuous_runs(monkeypatch,
     assert cli.run(["validate", "--quick", "--out", str(tmp_path)]) == 0
     page = (tmp_path / "README.md").read_text("utf-8")
     linked = set(re.findall(r"\]\((.+?)\)", page))
-    assert {path.name for path in tmp_path.iterdir()} == linked | {"README.md", "verdicts.csv"}
+    assert linked < {path.name for path in tmp_path.glob("[!.]*")} == set(validate.FILES)
     assert not re.search(r"\b(nan|inf)\b", page)
     verdicts = pd.read_csv(tmp_path / "verdicts.csv")["verdict"].tolist()
     assert verdicts[:5] == ["says nothing", "says nothing", "holds", "false at small K", "holds"]

@@ -3,14 +3,11 @@
 import math
 from collections.abc import Iterator
 
-import pandas as pd
-
 from mapbench.records.campaign import Campaign
 from mapbench.reporting.comparison.content import main_job, notices, per_instance, rankings, setup
 from mapbench.reporting.comparison.measures.contest import Contest
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison
-from mapbench.reporting.page.parts import Table
-from mapbench.reporting.text_tables import plain_table, printable
+from mapbench.reporting.text_tables import Table, plain_table, printable
 from mapbench.reporting.wording import counted
 
 _MEASURES = ("score", "best", "proved", "gap", "time_to_target")
@@ -23,7 +20,8 @@ def terminal_summary(campaign: Campaign) -> str:
     if not campaign.records:
         return "No run has finished yet."
     if campaign.need_optimum:
-        parts = [plain_table(main_job.summary(campaign)), main_job.LEGEND]
+        table = main_job.summary(campaign)
+        parts = [plain_table(table), table.note]
     else:
         parts = list(_comparison(Comparison(campaign)))
     missing = (
@@ -37,11 +35,12 @@ def _comparison(comparison: Comparison) -> Iterator[str]:
     contests, solvers = comparison.contests, comparison.ranked
     if solvers:
         table = rankings.standings("", comparison.overall, len(contests), _MEASURES)
-        yield from (_plain(table), f"{_LEGEND}\n{table.note}")
+        yield from (plain_table(table), f"{_LEGEND}\n{table.note}")
     if solvers and len(contests) <= _MOST_INSTANCES and len(solvers) <= _MOST_SOLVERS:
         seeded = any(len(runs) > 1 for c in contests for runs in c.runs.values())
         rows = [[c.name, *(_energy(c, solver) for solver in solvers), c.reference.standing] for c in contests]
-        yield _plain(Table("", ["Median energy" if seeded else "Energy", *solvers, "Reference"], rows))
+        header = ["Median energy" if seeded else "Energy", *solvers, "Reference"]
+        yield plain_table(Table("", header, rows, words=(0, len(solvers) + 1)))
     yield "\n".join(map(printable, notices.cautions(comparison)))
 
 
@@ -50,9 +49,3 @@ def _energy(contest: Contest, solver: str) -> str:
         return "-"
     energy = per_instance.median_energy(contest.runs[solver])
     return f"{energy:.9g}" if energy < math.inf else "none"
-
-
-def _plain(table: Table) -> str:
-    return plain_table(
-        pd.DataFrame([[cell.text for cell in row] for row in table.cells], columns=table.header)
-    )

@@ -2,56 +2,28 @@
 
 import re
 
-from mapbench.reporting.page.parts import Notice, Page, Table
-from mapbench.reporting.text_tables import printable
+from mapbench.reporting.page.latex_text import latex_text
+from mapbench.reporting.page.parts import Notice, Page, printed
+from mapbench.reporting.text_tables import Table
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \usepackage[a4paper,landscape,margin=15mm]{geometry}
-\usepackage{booktabs,float,graphicx,longtable}
+\usepackage{array,booktabs,float,graphicx,longtable}
 \setlength{\LTcapwidth}{\linewidth}
 % Shrinks a table that is wider than the text.
 \newcommand{\fitted}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}}
 \begin{document}"""
-_MOST_ROWS_ON_A_PAGE = 28
+_MOST_LINES_ON_A_PAGE = 28
 _LONGEST_UNBROKEN = 50
-
-_ESCAPES = {letter: "\\" + letter for letter in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "`": r"\textasciigrave{}",
-    "'": r"\textquotesingle{}",
-    '"': r"\textquotedbl{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    # After the end of a row, these two would be read as its arguments.
-    "[": "{[}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "−": "$-$",
-    "–": "--",
-}
-_SPECIAL = re.compile(rf"[{re.escape(''.join(_ESCAPES))}]|[^ -~À-ÿ]|([-,])(?=\1)")
-
-
-def latex_text(text: str) -> str:
-    """A character that pdflatex's fonts lack is shown by its code point."""
-
-    def escaped(found: re.Match[str]) -> str:
-        letter = found[0]
-        return f"{letter}{{}}" if found[1] else _ESCAPES.get(letter, f"(U+{ord(letter):04X})")
-
-    return _SPECIAL.sub(escaped, printable(text))
+_WRAPPED = r">{\raggedright\arraybackslash}p{8cm}"
 
 
 def latex(page: Page) -> str:
     """The notices come too, so that no table is copied without its warnings being seen."""
     parts = [_PREAMBLE, rf"\section*{{{latex_text(page.title)}}}"]
-    for block in page.printed():
+    for block in printed(page.blocks):
         if isinstance(block, Notice):
             parts += map(latex_text, (block.text, *block.items))
         elif isinstance(block, Table):
@@ -65,7 +37,7 @@ def _table(table: Table) -> str:
     def column(index: int) -> str:
         if index not in table.words:
             return "r"
-        return "p{8cm}" if any(len(row[index].text) > _LONGEST_UNBROKEN for row in cells) else "l"
+        return _WRAPPED if any(len(row[index].text) > _LONGEST_UNBROKEN for row in cells) else "l"
 
     def shown(index: int, text: str, strong: bool) -> str:
         text = latex_text(text if index in table.words else re.sub(r"^-(?=\d)", "−", text))
@@ -75,7 +47,8 @@ def _table(table: Table) -> str:
     head = [r"\toprule", " & ".join(map(latex_text, table.header)) + r" \\", r"\midrule"]
     body = [" & ".join(shown(k, c.text, c.strong) for k, c in enumerate(row)) + r" \\" for row in cells]
     caption = rf"\caption{{{latex_text(f'{table.title}. {table.note}'.strip())}}}"
-    if len(body) > _MOST_ROWS_ON_A_PAGE:
+    lines = sum(1 + max(len(cell.text) for cell in row) // _LONGEST_UNBROKEN for row in cells)
+    if lines > _MOST_LINES_ON_A_PAGE:
         start = [
             rf"{{\footnotesize\begin{{longtable}}{{{columns}}}",
             caption + r" \\",

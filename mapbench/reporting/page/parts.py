@@ -1,64 +1,59 @@
 """The parts of a report."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.figure import Figure
 
 from mapbench.reporting.charts.chart import Chart
 from mapbench.reporting.charts.marks import Style
+from mapbench.reporting.text_tables import Table
 
 
-class Cell(NamedTuple):
-    text: str
-    strong: bool = False
-    shade: float = 0.0
-    """From -1 for bad to 1 for good."""
-    solver: bool = False
-    """Whether the text is a solver's label, to be shown with its line and marker."""
-    link: str = ""
-    """The anchor of a section."""
+class Picture(NamedTuple):
+    """Saved as NAME.png, which the Markdown shows, and in a vector format."""
+
+    name: str
+    description: str
+    figure: Figure
+    vector: str = "pdf"
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
-    """Cells, or their text."""
-    note: str = ""
-    words: Sequence[int] = (0,)
-    """The columns that are not numbers."""
-
-    @property
-    def cells(self) -> list[list[Cell]]:
-        return [[cell if isinstance(cell, Cell) else Cell(str(cell)) for cell in row] for row in self.rows]
-
-
-@dataclass(frozen=True)
-class Figure:
+class Charts(NamedTuple):
     caption: str
     charts: Sequence[Chart]
     name: str = ""
-    """Of its image files. A figure without one is only in the HTML page."""
+    """Of their picture. Without one they are only in the HTML page."""
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(NamedTuple):
     text: str
     tone: str
     """One of "good", "warning" and "bad"."""
     items: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     text: str
+
+
+class Finding(NamedTuple):
+    claim: str
+    verdict: str
+    evidence: str
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     blocks: Sequence["Block"]
+    findings: Sequence[Finding] = ()
+    """A study gathers these into its opening table."""
+    data: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """The numbers behind it, each saved as NAME.csv."""
+    _: KW_ONLY
     folded: bool = False
     remark: str = ""
     """Shown beside the title of a folded section."""
@@ -66,28 +61,20 @@ class Section:
     html_only: bool = False
 
 
-Block = str | Table | Figure | Notice | Code | Section
+Block = str | Table | Picture | Charts | Notice | Code | Section
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(NamedTuple):
     title: str
-    lead: Sequence[Block]
-    sections: Sequence[Section]
-    styles: Mapping[str, Style]
-    """Of each solver, in the legend's order."""
-
-    def printed(self) -> Iterator[Block]:
-        """Every block that is not for the HTML page alone."""
-        return _printed([*self.lead, *self.sections])
-
-    def images(self) -> list[Figure]:
-        return [block for block in self.printed() if isinstance(block, Figure) and block.name]
+    blocks: Sequence[Block]
+    styles: Mapping[str, Style] = {}
+    """Of each solver in its charts, in the legend's order."""
 
 
-def _printed(blocks: Sequence[Block]) -> Iterator[Block]:
+def printed(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Every block, at any depth, that is not for the HTML page alone."""
     for block in blocks:
         if not isinstance(block, Section):
             yield block
         elif not block.html_only:
-            yield from _printed(block.blocks)
+            yield from (block, *printed(block.blocks))

@@ -1,11 +1,13 @@
 """The paper's experiments: Figure 3 and the independent-set table (section 5)."""
 
-from mapbench.reporting.report import Report
+from mapbench.reporting.report import Report, file_names
 from mapbench.studies.lab import PAPER, Lab
 from mapbench.studies.reproduce import figure3, table, trials
 from mapbench.studies.reproduce.trials import FULL, PAPER_TRIALS, QUICK, Plan
 
-__all__ = ["FULL", "QUICK", "Plan", "study"]
+__all__ = ["FILES", "FULL", "QUICK", "Plan", "study"]
+
+FILES = file_names(["table", "figure3", "figure3-log"], ["table", "figure3"])
 
 
 def study(lab: Lab, plan: Plan) -> Report:
@@ -18,9 +20,9 @@ def study(lab: Lab, plan: Plan) -> Report:
     ]
     introduction = (
         f"Section 5 of {PAPER}, run again with {plan.trials} trials for each value (the paper has "
-        f"{PAPER_TRIALS}). The error of a run is (H\\* − H) / H\\*, where H\\* is the exact optimum."
+        f"{PAPER_TRIALS}). The error of a run is (H* − H) / H*, where H* is the exact optimum."
     )
-    closing = f"Written by `mapbench reproduce{' --quick' * (plan == QUICK)}`. Every seed is fixed."
+    closing = f"Written by “mapbench reproduce{' --quick' * (plan == QUICK)}”. Every seed is fixed."
     return Report(
         "The experiments on LOC-ALGO, repeated", introduction, sections, lab.checks, lab.failures, closing
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from mapbench.bench.instances import Generated
 from mapbench.bench.jobs import Job
 from mapbench.reporting import figures
-from mapbench.reporting.report import Finding, Picture, Section
+from mapbench.reporting.report import Block, Finding, Picture, Section
 from mapbench.reporting.wording import count_of, listed, number_span, percent, percent_span
 from mapbench.studies import vacuity
 from mapbench.studies.intervals import CONFIDENCE, mean_interval
@@ -117,7 +117,12 @@ def section(runs: pd.DataFrame) -> Section:
         "Errors are on the potentials as drawn. Shifting them to be non-negative, as the paper's footnote 2 "
         f"allows, divides the errors by {number_span(shifts['mean'] / shifts['shifted_mean'])}."
     )
-    blocks = [text, _picture(points, "figure3", None), _picture(points, "figure3-log", 1e-5), note]
+    blocks: list[Block] = [
+        text,
+        _picture(points, "figure3", None),
+        _picture(points, "figure3-log", 1e-5),
+        note,
+    ]
     return Section("Figure 3", blocks, findings(points), {"figure3": points})
 
 

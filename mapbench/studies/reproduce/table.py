@@ -5,7 +5,7 @@ import pandas as pd
 from mapbench.bench.instances import Generated
 from mapbench.bench.jobs import Job
 from mapbench.reporting import figures
-from mapbench.reporting.report import Finding, Picture, Section
+from mapbench.reporting.report import Finding, Picture, Section, Table
 from mapbench.reporting.wording import count_of, listed, number, number_span
 from mapbench.studies import vacuity
 from mapbench.studies.reproduce import fit, trials
@@ -95,13 +95,12 @@ def _readings_section(cells: pd.DataFrame, fits: pd.DataFrame) -> Section:
     measure = (
         "z is our mean less the printed one, in standard errors of that difference, for the grid where it "
         f"is worst. It allows for the paper's own {PAPER_TRIALS} trials, at our spread. A value fits if "
-        f"\\|z\\| ≤ {number(cells['limit'].iloc[0])}, which would reject the right reading about "
+        f"|z| ≤ {number(cells['limit'].iloc[0])}, which would reject the right reading about "
         f"{fit.FALSE_REJECTION:.0%} of the time if the means were normal. A fit does not show what the "
         "authors ran."
     )
-    return Section(
-        "Readings of the set-up", [choices, shown, measure], findings(cells, fits), {"table": cells}
-    )
+    table = Table.of(shown, "The fit of each reading to the printed table", measure)
+    return Section("Readings of the set-up", [choices, table], findings(cells, fits), {"table": cells})
 
 
 def _side_by_side(cells: pd.DataFrame) -> Section:
@@ -117,7 +116,8 @@ def _side_by_side(cells: pd.DataFrame) -> Section:
         f"has every reading. {count_of(cells['vacuous'] != vacuity.NOT_VACUOUS)} values come from vacuous "
         f"runs, in which a region held more than {vacuity.LARGEST_SHARE:.0%} of the grid."
     )
-    return Section("The printed table beside ours", [shown, note, _picture(unchanged)])
+    table = Table.of(shown, "Mean error on weighted independent sets", note)
+    return Section("The printed table beside ours", [table, _picture(unchanged)])
 
 
 def _picture(cells: pd.DataFrame) -> Picture:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mapbench.reporting.report import Report
+from mapbench.reporting.report import Report, file_names
 from mapbench.studies import vacuity
 from mapbench.studies.intervals import CONFIDENCE
 from mapbench.studies.lab import PAPER, Lab
@@ -20,7 +20,22 @@ from mapbench.studies.validate import (
 from mapbench.studies.validate.plan import FULL, QUICK, Plan
 from mapbench.studies.validate.runs import scored
 
-__all__ = ["FULL", "QUICK", "Plan", "study"]
+__all__ = ["FILES", "FULL", "QUICK", "Plan", "study"]
+
+FILES = file_names(
+    ["error-by-phi", "boundary", "coverage", "error-by-iterations", "time", "at-work"],
+    [
+        "theorem",
+        "theorem-runs",
+        "practical",
+        "boundary-exact",
+        "boundary-measured",
+        "lemmas",
+        "coverage",
+        "convergence",
+        "scaling",
+    ],
+)
 
 
 def study(lab: Lab, plan: Plan) -> Report:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mapbench.bench.jobs import Job
 from mapbench.model import Model
-from mapbench.reporting.report import Finding, Section
+from mapbench.reporting.report import Finding, Section, Table
 from mapbench.reporting.wording import count_of, number, percent
 from mapbench.result import Result
 from mapbench.studies.lab import Lab
@@ -124,4 +124,4 @@ def section(lab: Lab, plan: Plan, runs: pd.DataFrame) -> Section:
     )
     table = pd.DataFrame({"Inequality": rows["inequality"], "Cases": rows["cases"].map("{:,}".format)})
     table[["Median ratio", "Largest ratio"]] = rows[["median_ratio", "largest_ratio"]].map(number)
-    return Section("Lemmas 2, 3 and 5", [text, table], findings, {"lemmas": rows})
+    return Section("Lemmas 2, 3 and 5", [text, Table.of(table, "Ratios")], findings, {"lemmas": rows})

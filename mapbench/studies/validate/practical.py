@@ -7,7 +7,7 @@ import pandas as pd
 from mapbench import theory
 from mapbench.bench.jobs import Job
 from mapbench.reporting import figures
-from mapbench.reporting.report import Finding, Picture, Section
+from mapbench.reporting.report import Block, Finding, Picture, Section, Table
 from mapbench.reporting.wording import count_of, listed, percent, percent_span
 from mapbench.studies.intervals import ALARM_CONFIDENCE, mean_interval
 from mapbench.studies.lab import Lab, loc
@@ -95,7 +95,7 @@ def section(lab: Lab, plan: Plan, runs: pd.DataFrame) -> Section:
         }
         for row in points.itertuples()
     )
-    blocks = [method, _picture(points), comparison, table]
+    blocks: list[Block] = [method, _picture(points), comparison, Table.of(table, "Errors")]
     return Section("At practical parameters", blocks, [finding(points)], {"practical": points})
 
 

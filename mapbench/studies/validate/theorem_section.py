@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mapbench.reporting.report import Finding, Section
+from mapbench.reporting.report import Finding, Section, Table
 from mapbench.reporting.wording import count_of, number, number_span, percent, percent_span
 from mapbench.studies.vacuity import NOT_VACUOUS, vacuity
 
@@ -89,7 +89,10 @@ def section(cases: pd.DataFrame, runs: pd.DataFrame) -> Section:
     )
     data = {"theorem": cases, "theorem-runs": _run_list(cases, runs)}
     return Section(
-        "At the theorem's own parameters", [method, settings, reading, results], findings(cases), data
+        "At the theorem's own parameters",
+        [method, Table.of(settings, "Cases"), reading, Table.of(results, "Results")],
+        findings(cases),
+        data,
     )
 
 

@@ -4,7 +4,7 @@ import math
 
 from mapbench.reporting.comparison.measures.contest import COUNTS, SHARES, TIMES, Contest
 from mapbench.reporting.comparison.measures.ranking import Standing
-from mapbench.reporting.page.parts import Cell
+from mapbench.reporting.text_tables import Cell
 from mapbench.reporting.wording import duration, percent
 
 LABELS = {

@@ -2,7 +2,7 @@
 
 from mapbench.reporting.comparison.measures.judged_run import SHORTEST, SLACK_SECONDS, SLACK_SHARE
 from mapbench.reporting.comparison.measures.reference import KNEE
-from mapbench.reporting.page.parts import Table
+from mapbench.reporting.text_tables import Table
 from mapbench.reporting.wording import duration, number
 
 _MEANINGS = {

@@ -3,19 +3,18 @@
 import math
 from collections.abc import Sequence
 
-import pandas as pd
-
 from mapbench.records import checks
 from mapbench.records.campaign import Campaign
 from mapbench.records.record import Record, has_result
+from mapbench.reporting.text_tables import Table
 
-LEGEND = (
+_LEGEND = (
     "Values are energies. An error is the distance above the optimum, as a share of |optimum|; "
     "the LP gap is the distance below it. Columns ending in s are seconds."
 )
 
 
-def summary(campaign: Campaign) -> pd.DataFrame:
+def summary(campaign: Campaign) -> Table:
     """One row of text for each instance and seed."""
     groups, failed = campaign.by_instance(), campaign.failures()
     fullest = max(map(len, groups.values()), default=1)
@@ -31,7 +30,9 @@ def summary(campaign: Campaign) -> pd.DataFrame:
             head = {"instance": name} | ({"seed": str(seed)} if several_seeds else {})
             rows.append(head | _row([r for r in group if r["seed"] == seed], optimum) | {"check": check})
     columns = dict.fromkeys(column for row in rows for column in row if column != "check")
-    return pd.DataFrame(rows, columns=[*columns, "check"]).fillna("-")
+    header = [*columns, "check"]
+    texts = [[row.get(column, "-") for column in header] for row in rows]
+    return Table("Against the optimum", header, texts, _LEGEND, words=(0, len(columns)))
 
 
 def _row(records: Sequence[Record], optimum: float) -> dict[str, str]:

@@ -20,7 +20,7 @@ from mapbench.reporting.comparison.content.glossary import GLOSSARY
 from mapbench.reporting.comparison.content.plots import Styles
 from mapbench.reporting.comparison.measures.contest import Contest
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison
-from mapbench.reporting.page.parts import Block, Code, Figure, Notice, Page, Section, Table
+from mapbench.reporting.page.parts import Block, Charts, Code, Notice, Page, Section
 from mapbench.reporting.wording import counted, listed
 
 IMAGES = ("plot-progress", "plot-profiles", "plot-scaling", "plot-traces")
@@ -47,11 +47,7 @@ def outline(comparison: Comparison) -> Page:
     if warnings := [*notices.missing_results(campaign), *notices.cautions(comparison)]:
         lead.append(Notice("Read the ranking with this in mind:", "warning", warnings))
     if campaign.need_optimum and campaign.records:
-        frame = main_job.summary(campaign)
-        words = (0, len(frame.columns) - 1)
-        lead.append(
-            Table("Against the optimum", list(frame), frame.to_numpy().tolist(), main_job.LEGEND, words)
-        )
+        lead.append(main_job.summary(campaign))
     lead.append(setup.overview(comparison))
 
     parts: dict[str, list[Block]] = {}
@@ -69,7 +65,7 @@ def outline(comparison: Comparison) -> Page:
         for title, blocks in parts.items()
         if blocks
     ]
-    return Page(campaign.title, lead, sections, styles)
+    return Page(campaign.title, [*lead, *sections], styles)
 
 
 def _ranking(comparison: Comparison) -> list[Block]:
@@ -85,16 +81,16 @@ def _ranking(comparison: Comparison) -> list[Block]:
 
 def _plots(comparison: Comparison, styles: Styles) -> Iterator[Block]:
     contests, families = comparison.contests, comparison.families
-    yield Figure(_PROGRESS, plots.progress(contests, styles), "plot-progress")
+    yield Charts(_PROGRESS, plots.progress(contests, styles), "plot-progress")
     if len(styles) > 1 and len(contests) > 1:
-        yield Figure(f"Performance profiles. {_PROFILES}", plots.profiles(contests, styles), "plot-profiles")
+        yield Charts(f"Performance profiles. {_PROFILES}", plots.profiles(contests, styles), "plot-profiles")
 
     scaled = (plots.scaling(family, group, styles) for family, group in families.items())
     pairs = sorted(filter(None, scaled), key=_size_ratio, reverse=True)
     if pairs:
         more = " These families span the widest sizes; the HTML page has the others under Families."
         charts = [chart for pair in pairs[:_FAMILIES_SCALED] for chart in pair]
-        yield Figure(f"Scaling. {_SCALING}{more * (len(pairs) > _FAMILIES_SCALED)}", charts, "plot-scaling")
+        yield Charts(f"Scaling. {_SCALING}{more * (len(pairs) > _FAMILIES_SCALED)}", charts, "plot-scaling")
 
     # The largest of each family comes before the second largest of any.
     places = {
@@ -106,7 +102,7 @@ def _plots(comparison: Comparison, styles: Styles) -> Iterator[Block]:
             len(traceable) > _INSTANCES_TRACED
         )
         charts = [chart for c in traceable[:_INSTANCES_TRACED] for chart in plots.traces(c, styles)]
-        yield Figure(which + _TRACES, charts, "plot-traces")
+        yield Charts(which + _TRACES, charts, "plot-traces")
 
 
 def _losses(comparison: Comparison) -> Iterator[Block]:
@@ -130,7 +126,7 @@ def _families(comparison: Comparison, styles: Styles) -> Iterator[Block]:
             ]
         if ranking and len(contests) > 1:
             charts = [*plots.progress(contests, styles), *plots.profiles(contests, styles)[:2]]
-            blocks.append(Figure("", charts + plots.scaling(family, contests, styles)))
+            blocks.append(Charts("", charts + plots.scaling(family, contests, styles)))
         yield Section(family, blocks, folded=True, remark=size, anchor=f"family-{index}")
 
 
@@ -151,7 +147,7 @@ def _instances(comparison: Comparison, styles: Styles) -> Iterator[Block]:
     links = per_instance.instance_cells(comparison)
     for contest in comparison.contests:
         first, reference = contest.records[0], contest.reference
-        blocks: list[Block] = [Figure("", plots.traces(contest, styles))] if _has_trace(contest) else []
+        blocks: list[Block] = [Charts("", plots.traces(contest, styles))] if _has_trace(contest) else []
         blocks += [
             per_instance.results(contest, comparison.ranked),
             f"Family {contest.family}, {counted(first['factors'], 'factor')}, floor {first['floor']:.12g}, "
@@ -159,7 +155,9 @@ def _instances(comparison: Comparison, styles: Styles) -> Iterator[Block]:
         ]
         known = f" {cells.energy(reference.energy)}" * (reference.energy < math.inf)
         remark = f"{counted(contest.variables, 'variable')}; {reference.standing}{known}"
-        yield Section(contest.name, blocks, True, remark, links[contest.name].link, html_only=True)
+        yield Section(
+            contest.name, blocks, folded=True, remark=remark, anchor=links[contest.name].link, html_only=True
+        )
 
 
 def _setup(comparison: Comparison) -> Iterator[Block]:

@@ -9,7 +9,7 @@ from mapbench.reporting.comparison.measures.contest import Contest
 from mapbench.reporting.comparison.measures.judged_run import JudgedRun, middle
 from mapbench.reporting.comparison.measures.reference import Yardstick
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison
-from mapbench.reporting.page.parts import Cell, Table
+from mapbench.reporting.text_tables import Cell, Table
 from mapbench.reporting.wording import duration, listed
 
 

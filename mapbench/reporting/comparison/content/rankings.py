@@ -8,7 +8,7 @@ from mapbench.reporting.comparison.content.cells import LABELS, solver_cell
 from mapbench.reporting.comparison.measures.contest import EARLY_BUDGETS, SCORES, SHARES, TIMES, Contest
 from mapbench.reporting.comparison.measures.ranking import CONFIDENCE, Standing
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison
-from mapbench.reporting.page.parts import Cell, Table
+from mapbench.reporting.text_tables import Cell, Table
 from mapbench.reporting.wording import counted, duration, percent
 
 Ranking = Sequence[tuple[int, Standing]]

@@ -6,7 +6,7 @@ from mapbench.reporting.comparison.content import cells
 from mapbench.reporting.comparison.content.per_instance import instance_cells
 from mapbench.reporting.comparison.measures import duels
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison
-from mapbench.reporting.page.parts import Cell, Table
+from mapbench.reporting.text_tables import Cell, Table
 
 _FAMILIES_NAMED = 3
 

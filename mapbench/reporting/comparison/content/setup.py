@@ -10,7 +10,7 @@ from mapbench.records.campaign import Campaign
 from mapbench.records.record import Record, has_result
 from mapbench.reporting.comparison.content.cells import solver_cell
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison
-from mapbench.reporting.page.parts import Table
+from mapbench.reporting.text_tables import Table
 from mapbench.reporting.wording import counted, duration, number, number_span
 
 
