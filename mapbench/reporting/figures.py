@@ -16,11 +16,12 @@ from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
 from mapbench.model.arrays import Ints
-from mapbench.reporting.colours import COLOURS
 from mapbench.reporting.text_tables import printable
 
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+"""Okabe and Ito's palette, which colour-blind readers can tell apart."""
 GREY = "#555555"
-_MARKERS = "osD^vP"
+MARKERS = "osD^vPX>d<"
 _CLASS_COLOURS = ("#A6CEE3", "#FDBF6F", "#B2DF8A", "#CAB2D6", "#FB9A99", "#FFED8A", "#8DD3C7", "#D9B99B")
 _SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "mapbench"}
 """Publishers refuse the default Type 3 fonts, and the default salt is random."""
@@ -32,12 +33,14 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     """A row of panels. Sizes are in inches."""
     figure = Figure(figsize=(width, height), layout="constrained")
-    row = list(figure.subplots(1, count, squeeze=False, **sharing)[0])
-    for axes in row:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="#E6E6E6", linewidth=0.6)
-        axes.set_axisbelow(True)
-    return figure, row
+    return figure, list(map(plain_frame, figure.subplots(1, count, squeeze=False, **sharing)[0]))
+
+
+def plain_frame(axes: Axes) -> Axes:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#E6E6E6", linewidth=0.6)
+    axes.set_axisbelow(True)
+    return axes
 
 
 def series(
@@ -53,7 +56,7 @@ def series(
     """Measured points in the colour and marker of `style`, with a bar from `low` to `high`."""
     y = np.asarray(y, float)
     bars = None if low is None else np.maximum(0, [y - np.asarray(low), np.asarray(high) - y])
-    line.setdefault("marker", _MARKERS[style])
+    line.setdefault("marker", MARKERS[style])
     axes.errorbar(
         x, y, bars, label=label, color=COLOURS[style], ms=4, lw=1.4, elinewidth=0.9, capsize=2, **line
     )

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-import pandas as pd
+if TYPE_CHECKING:  # Plots use this module, and should not wait for pandas.
+    import pandas as pd
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|~$]|(?<!\w)_|_(?!\w)|<(?=[\w/!?])|&(?=[\w#]+;)")
 _NUMBER = re.compile(r"[-+−]?(\d|inf$)|-$")
@@ -33,7 +34,7 @@ class Table:
     """The columns that are not numbers."""
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, title: str = "", note: str = "") -> Self:
+    def of(cls, frame: "pd.DataFrame", title: str = "", note: str = "") -> Self:
         """Cells are shown by `str`, so format numbers first."""
         numeric = (all(_NUMBER.match(str(cell)) for cell in column) for _, column in frame.items())
         words = [index for index, numbers in enumerate(numeric) if not numbers]

@@ -2,6 +2,7 @@
 
 import html
 import io
+import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
@@ -10,13 +11,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
-from PIL import Image, ImageColor
+from matplotlib import colors, image, rc_context
 
 from mapbench.records.record import NoResult
+from mapbench.reporting import figures
 from mapbench.reporting.charts import scales
-from mapbench.reporting.charts.chart import Chart, Line, panel
-from mapbench.reporting.charts.marks import Stroke, style_of
-from mapbench.reporting.charts.png import png
+from mapbench.reporting.charts.chart import Chart, Line, style_of
+from mapbench.reporting.charts.sheet import sheet
+from mapbench.reporting.charts.svg import inline_chart
 from mapbench.reporting.comparison import FILES, terminal_summary, write_report
 from mapbench.reporting.files import LEDGER
 from mapbench.reporting.page.latex_text import latex_text
@@ -42,7 +44,8 @@ def awkward(tmp_path_factory):
 
 
 def test_the_same_records_give_the_same_files(awkward, tmp_path):
-    write_report(awkward[0], tmp_path)
+    with rc_context({"text.usetex": True, "font.size": 20, "savefig.bbox": "tight"}):
+        write_report(awkward[0], tmp_path)
     assert set(contents(tmp_path)) == {*FILES, LEDGER}
     assert contents(tmp_path) == contents(awkward[1])
 
@@ -78,7 +81,9 @@ def test_names_stay_text_in_markdown(awkward):
 
 def test_names_stay_text_in_svg_csv_and_the_terminal(awkward):
     named, folder = awkward
-    texts = {element.text for element in ElementTree.parse(folder / "plot-progress.svg").iter()}
+    texts = {
+        text.lstrip("\u200b") for text in ElementTree.parse(folder / "plot-progress.svg").getroot().itertext()
+    }
     assert {printable(name) for name in AWKWARD_NAMES[:-1]} <= texts
     for path in folder.glob("*.csv"):
         frame = pd.read_csv(path)
@@ -169,29 +174,33 @@ def test_the_main_job_leads_with_its_own_table(tmp_path):
 
 def test_ten_solvers_differ_in_colour_and_in_marker():
     styles = [style_of(series) for series in range(100)]
-    assert len({s.colour for s in styles[:10]}) == len({s.shape for s in styles[:10]}) == 10
-    assert len({(s.colour, s.shape) for s in styles}) == 100
+    assert len({s.colour for s in styles[:10]}) == len({s.marker for s in styles[:10]}) == 10
+    assert len({(s.colour, s.marker) for s in styles}) == 100
 
 
 def test_scales():
     assert scales.logarithmic("", 1, 100, str).shares([0, 10, 1e9]).tolist() == pytest.approx([0, 0.5, 1])
     below = scales.about_zero("", np.array([0, -2, -700, -INF]), scales.short, -1)
-    assert [name for _, name in below.ticks] == ["0", "−1", "−10", "−100", "−1,000"]
+    assert list(below.ticks.values()) == ["0", "−1", "−10", "−100", "−1,000"]
     assert below.shares([-1000, -10, -0.5, 0]).tolist() == pytest.approx([0, 0.5, 0.875, 1])
     assert [scales.short(value) for value in (5e6, -1e-7)] == ["5×10⁶", "−10⁻⁷"]
 
 
 @pytest.mark.parametrize(("series", "inked"), [(0, 1.0), (1, 0.7)], ids=["solid", "dashed"])
-def test_a_png_shows_a_step_where_the_layout_puts_it(series, inked):
+def test_the_png_and_the_page_show_a_step_where_it_belongs(series, inked):
     scale, style = scales.linear("", 4, scales.short), style_of(series)
-    drawing = panel(Chart("", scale, scale, [Line(style, np.array([0.0, 3, 4]), np.array([1.5, 3, INF]))]))
-    (line,) = (mark for mark in drawing.marks if isinstance(mark, Stroke) and mark.series == series)
-    (left, level), corner, end = line.points
-    assert (corner[1], corner[0]) == (level, end[0])
-    assert end[1] < level
-    pixels = np.asarray(Image.open(io.BytesIO(png(drawing))), int)
-    zoom = pixels.shape[1] / drawing.width
-    row = pixels[int(level * zoom), int(left * zoom) : int(corner[0] * zoom)]
-    assert (np.abs(row - ImageColor.getrgb(style.colour)).sum(axis=1) < 150).mean() == pytest.approx(
-        inked, abs=0.12
-    )
+    chart = Chart("", scale, scale, [Line(style, np.array([0.0, 3, 4]), np.array([1.5, 3, INF]))])
+    figure = sheet([chart, chart], {"x": style})
+    pixels = image.imread(io.BytesIO(figures.image(figure, "png")))[::-1, :, :3]
+    to_pixels = figure.axes[0].transData + figure.transFigure.inverted()
+    (left, level), (right, _) = (
+        to_pixels.transform([[0, 0.375], [0.75, 0.375]]) * pixels.shape[1::-1]
+    ).astype(int)
+    coloured = np.abs(pixels[level, left:right] - colors.to_rgb(style.colour)).sum(axis=1) < 0.6
+    assert coloured.mean() == pytest.approx(inked, abs=0.12)
+
+    drawn = inline_chart(chart)
+    xs, ys = (re.findall(grid, drawn) for grid in (r"M([\d.]+) \d+V", r"M\d+ ([\d.]+)H"))
+    x, y = np.array(xs, float), np.array(ys, float)
+    corners = np.array(re.search(r'"M([^"]+)" fill="none"', drawn)[1].split(), float)
+    assert corners.tolist() == pytest.approx([x[0], y[1:3].mean(), x[3], y[1:3].mean(), x[3], y[3]], abs=0.1)

@@ -1,4 +1,1 @@
-"""Line charts, laid out once as plain marks and then written as SVG or PNG.
-
-A report has a chart for every instance, which is too many for matplotlib to draw quickly.
-"""
+"""Line charts. Matplotlib draws their files; the HTML page has hundreds, so it gets them as bare SVG."""

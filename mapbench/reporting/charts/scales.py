@@ -2,37 +2,38 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from mapbench.model.arrays import Floats
 
 Namer = Callable[[float], str]
+Stretch = Callable[[Floats], Floats]
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MOST_DECADES = 7
 """Of a scale that includes 0. Anything nearer to 0 is in its linear part."""
 
 
-class Scale(NamedTuple):
-    label: str
-    stretch: Callable[[Floats], Floats]
-    low: float
-    high: float
-    ticks: Sequence[tuple[float, str]]
-    rule: float | None = None
-    """A value whose grid line stands out."""
+class Scale:
+    def __init__(
+        self, label: str, stretch: Stretch, ends: Sequence[float], ticks: Sequence[float], name: Namer
+    ) -> None:
+        self.label, self.low, self.high, self._stretch = label, min(ends), max(ends), stretch
+        self.ticks = dict(zip(self.shares(ticks).tolist(), map(name, ticks), strict=True))
+        """The name of each share that has one."""
+        self.rule: float | None = None
+        """A share whose grid line stands out."""
 
     def shares(self, values: Floats | Sequence[float]) -> Floats:
         """From 0 at `low` to 1 at `high`. Values beyond are drawn at the edge."""
-        low, high = self.stretch(np.array([self.low, self.high], float))
-        return (self.stretch(np.clip(values, self.low, self.high)) - low) / (high - low)
+        low, high = self._stretch(np.array([self.low, self.high], float))
+        return (self._stretch(np.clip(values, self.low, self.high)) - low) / (high - low)
 
 
 def linear(label: str, high: float, name: Namer) -> Scale:
     """From 0 to `high`, in quarters."""
-    return Scale(label, np.asarray, 0, high, [(high * k / 4, name(high * k / 4)) for k in range(5)])
+    return Scale(label, np.asarray, (0, high), [high * k / 4 for k in range(5)], name)
 
 
 def logarithmic(label: str, low: float, high: float, name: Namer) -> Scale:
@@ -41,7 +42,7 @@ def logarithmic(label: str, low: float, high: float, name: Namer) -> Scale:
     steps = (1, 2, 5) if high / low < 50 else (1, 3) if high / low < 800 else (1,)
     values = [step * 10.0**power for power in powers for step in steps]
     values = [value for value in values if low * 0.999 <= value <= high * 1.001]
-    return Scale(label, np.log, low, high, [(v, name(v)) for v in values[:: math.ceil(len(values) / 6)]])
+    return Scale(label, np.log, (low, high), values[:: math.ceil(len(values) / 6)], name)
 
 
 def about_zero(label: str, values: Floats, name: Namer, side: int = 1) -> Scale:
@@ -56,7 +57,9 @@ def about_zero(label: str, values: Floats, name: Namer, side: int = 1) -> Scale:
         return side * (np.minimum(side * v / near, 1) + np.log10(np.maximum(side * v / near, 1)))
 
     ticks = [0.0, *(side * 10.0**power for power in range(first, last + 1))]
-    return Scale(label, stretch, min(ticks), max(ticks), [(tick, name(tick)) for tick in ticks], rule=0.0)
+    scale = Scale(label, stretch, ticks, ticks, name)
+    scale.rule = float(side < 0)
+    return scale
 
 
 def short(value: float) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
+from matplotlib import style
+from matplotlib.figure import Figure
+
 from mapbench.reporting import figures
-from mapbench.reporting.charts.chart import sheet
-from mapbench.reporting.charts.png import png
-from mapbench.reporting.charts.svg import svg
+from mapbench.reporting.charts.sheet import sheet
 from mapbench.reporting.files import OutputFolder
 from mapbench.reporting.page.latex import latex
 from mapbench.reporting.page.parts import Charts, Page, Picture, Section, printed
@@ -20,12 +21,16 @@ def write_page(page: Page, out: OutputFolder, writers: Mapping[str, Callable[[Pa
             for name, frame in block.data.items():
                 out.write_csv(f"{name}.csv", frame, float_format="%.6g")
         elif isinstance(block, Picture):
-            for suffix in ("png", block.vector):
-                out.write(f"{block.name}.{suffix}", figures.image(block.figure, suffix))
+            _save(block.figure, out, block.name, "pdf")
         elif isinstance(block, Charts) and block.name:
-            drawing = sheet(block.charts, page.styles)
-            out.write(f"{block.name}.svg", svg(drawing, block.caption))
-            out.write(f"{block.name}.png", png(drawing))
+            # A matplotlibrc could change the files, or send names through TeX.
+            with style.context("default"):
+                _save(sheet(block.charts, page.styles), out, block.name, "svg")
     for name, written in {TABLES: latex, **writers}.items():
         out.write(name, written(page))
     out.remove_stale()
+
+
+def _save(figure: Figure, out: OutputFolder, name: str, vector: str) -> None:
+    for suffix in ("png", vector):
+        out.write(f"{name}.{suffix}", figures.image(figure, suffix))

@@ -7,25 +7,23 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mapbench.reporting.charts.chart import Chart
-from mapbench.reporting.charts.marks import Style
+from mapbench.reporting.charts.chart import Chart, Style
 from mapbench.reporting.text_tables import Table
 
 
 class Picture(NamedTuple):
-    """Saved as NAME.png, which the Markdown shows, and in a vector format."""
+    """Saved as NAME.png, which the Markdown shows, and as NAME.pdf."""
 
     name: str
     description: str
     figure: Figure
-    vector: str = "pdf"
 
 
 class Charts(NamedTuple):
     caption: str
     charts: Sequence[Chart]
     name: str = ""
-    """Of their picture. Without one they are only in the HTML page."""
+    """Of their PNG and SVG files. Without one they are only in the HTML page."""
 
 
 class Notice(NamedTuple):

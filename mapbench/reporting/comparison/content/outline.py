@@ -4,8 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mapbench.reporting.charts.chart import Chart
-from mapbench.reporting.charts.marks import style_of
+from mapbench.reporting.charts.chart import Chart, style_of
 from mapbench.reporting.comparison.content import (
     cells,
     main_job,

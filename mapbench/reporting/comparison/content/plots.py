@@ -7,8 +7,7 @@ import numpy as np
 
 from mapbench.model.arrays import Floats
 from mapbench.reporting.charts import scales
-from mapbench.reporting.charts.chart import Chart, Line
-from mapbench.reporting.charts.marks import Style
+from mapbench.reporting.charts.chart import Chart, Line, Style
 from mapbench.reporting.comparison.measures.contest import Contest
 from mapbench.reporting.comparison.measures.judged_run import SHORTEST, JudgedRun, middle
 from mapbench.reporting.comparison.measures.reference import KNEE, score
