@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mapbench.records.record import NoResult
-from mapbench.reporting.comparison.content import per_instance, plots, rankings
+from mapbench.reporting.comparison.content import curves, league_tables, per_instance
 from mapbench.reporting.comparison.content.outline import outline
 from mapbench.reporting.comparison.measures import duels
 from mapbench.reporting.comparison.measures.ranking import mean_and_margin
@@ -113,7 +113,7 @@ def test_a_specialist_is_judged_where_it_applies_and_cannot_win_by_skipping():
         [],
         ["b"],
     ]
-    table = rankings.standings("", comparison.overall, 2)
+    table = league_tables.standings("", comparison.overall, 2)
     gaps = [row[table.header.index("Gap")] for row in table.cells]
     assert [(cell.text, cell.strong) for cell in gaps] == [("0.5%", True), ("0%", False), ("50%", False)]
 
@@ -196,13 +196,13 @@ def test_profiles_and_scaling():
         )
     )
     contests, styles = comparison.contests, outline(comparison).styles
-    target, proof, energy, _ = plots.profiles(contests, styles)
+    target, proof, energy, _ = curves.profiles(contests, styles)
     steps = [list(zip(line.x[:2], 3 * line.y[:2], strict=True)) for line in (*target.lines, energy.lines[1])]
     assert steps == [[(1, 2), (3, 3)], [(1, 1), (4, 2)], [(0, 2), (0.2, 3)]]
     assert not proof.lines
-    lines = plots.scaling("grid", contests, styles)[0].lines
+    lines = curves.scaling("grid", contests, styles)[0].lines
     assert [line.y.tolist() for line in lines] == [[1, 6, 3], [4, 2, INF]]
-    assert [line.y[-1] for line in plots.progress(contests, styles)[0].lines] == pytest.approx(
+    assert [line.y[-1] for line in curves.progress(contests, styles)[0].lines] == pytest.approx(
         [100, 72.49], abs=0.01
     )
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from mapbench.records.campaign import Campaign
-from mapbench.reporting.comparison.content import main_job, notices, per_instance, rankings, setup
+from mapbench.reporting.comparison.content import league_tables, main_job, notices, per_instance, setup
 from mapbench.reporting.comparison.measures.contest import Contest
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison
 from mapbench.reporting.text_tables import Table, plain_table, printable
@@ -34,7 +34,7 @@ def terminal_summary(campaign: Campaign) -> str:
 def _comparison(comparison: Comparison) -> Iterator[str]:
     contests, solvers = comparison.contests, comparison.ranked
     if solvers:
-        table = rankings.standings("", comparison.overall, len(contests), _MEASURES)
+        table = league_tables.standings("", comparison.overall, len(contests), _MEASURES)
         yield from (plain_table(table), f"{_LEGEND}\n{table.note}")
     if solvers and len(contests) <= _MOST_INSTANCES and len(solvers) <= _MOST_SOLVERS:
         seeded = any(len(runs) > 1 for c in contests for runs in c.runs.values())

@@ -1,6 +1,7 @@
 """A page's tables as a LaTeX document that pdflatex compiles."""
 
 import re
+from string import Template
 
 from mapbench.reporting.page.latex_text import latex_text
 from mapbench.reporting.page.parts import Notice, Page, printed
@@ -15,6 +16,16 @@ _PREAMBLE = r"""\documentclass{article}
 % Shrinks a table that is wider than the text.
 \newcommand{\fitted}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}}
 \begin{document}"""
+_FLOAT = Template(r"""\begin{table}[H] \centering \caption{$caption} \smallskip
+\fitted{\begin{tabular}{$columns}
+$head
+$body
+\bottomrule \end{tabular}} \end{table}""")
+_LONG = Template(r"""{\footnotesize\begin{longtable}{$columns} \caption{$caption} \\
+$head \endfirsthead
+$head \endhead
+$body
+\bottomrule \end{longtable}}""")
 _MOST_LINES_ON_A_PAGE = 28
 _LONGEST_UNBROKEN = 50
 _WRAPPED = r">{\raggedright\arraybackslash}p{8cm}"
@@ -46,21 +57,7 @@ def _table(table: Table) -> str:
     columns = "".join(map(column, range(len(table.header))))
     head = [r"\toprule", " & ".join(map(latex_text, table.header)) + r" \\", r"\midrule"]
     body = [" & ".join(shown(k, c.text, c.strong) for k, c in enumerate(row)) + r" \\" for row in cells]
-    caption = rf"\caption{{{latex_text(f'{table.title}. {table.note}'.strip())}}}"
     lines = sum(1 + max(len(cell.text) for cell in row) // _LONGEST_UNBROKEN for row in cells)
-    if lines > _MOST_LINES_ON_A_PAGE:
-        start = [
-            rf"{{\footnotesize\begin{{longtable}}{{{columns}}}",
-            caption + r" \\",
-            *head,
-            r"\endfirsthead",
-        ]
-        return "\n".join([*start, *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}}"])
-    start = [
-        r"\begin{table}[H]",
-        r"\centering",
-        caption,
-        r"\smallskip",
-        rf"\fitted{{\begin{{tabular}}{{{columns}}}",
-    ]
-    return "\n".join([*start, *head, *body, r"\bottomrule", r"\end{tabular}}", r"\end{table}"])
+    caption = latex_text(f"{table.title}. {table.note}".strip())
+    form = _LONG if lines > _MOST_LINES_ON_A_PAGE else _FLOAT
+    return form.substitute(columns=columns, caption=caption, head="\n".join(head), body="\n".join(body))

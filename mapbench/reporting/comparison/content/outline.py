@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 from mapbench.reporting.charts.chart import Chart, style_of
 from mapbench.reporting.comparison.content import (
     cells,
+    curves,
+    league_tables,
     main_job,
     notices,
     per_instance,
-    plots,
-    rankings,
     rivals,
     setup,
 )
+from mapbench.reporting.comparison.content.curves import Styles
 from mapbench.reporting.comparison.content.glossary import GLOSSARY
-from mapbench.reporting.comparison.content.plots import Styles
 from mapbench.reporting.comparison.measures.contest import Contest
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison
 from mapbench.reporting.page.parts import Block, Charts, Code, Notice, Page, Section
@@ -72,19 +72,19 @@ def _ranking(comparison: Comparison) -> list[Block]:
     return [
         "Solvers are ranked by score: 100 for the best known energy, 50 for a gap of 1%, and 0 for no "
         "answer. Ties go to the number best, then the number proved, then the time to target.",
-        rankings.standings("All instances", ranking, len(contests)),
-        rankings.budgets("Score by time budget", ranking, contests),
-        *rankings.intervals("Intervals over seeds", ranking),
+        league_tables.standings("All instances", ranking, len(contests)),
+        league_tables.budgets("Score by time budget", ranking, contests),
+        *league_tables.intervals("Intervals over seeds", ranking),
     ]
 
 
 def _plots(comparison: Comparison, styles: Styles) -> Iterator[Block]:
     contests, families = comparison.contests, comparison.families
-    yield Charts(_PROGRESS, plots.progress(contests, styles), "plot-progress")
+    yield Charts(_PROGRESS, curves.progress(contests, styles), "plot-progress")
     if len(styles) > 1 and len(contests) > 1:
-        yield Charts(f"Performance profiles. {_PROFILES}", plots.profiles(contests, styles), "plot-profiles")
+        yield Charts(f"Performance profiles. {_PROFILES}", curves.profiles(contests, styles), "plot-profiles")
 
-    scaled = (plots.scaling(family, group, styles) for family, group in families.items())
+    scaled = (curves.scaling(family, group, styles) for family, group in families.items())
     pairs = sorted(filter(None, scaled), key=_size_ratio, reverse=True)
     if pairs:
         more = " These families span the widest sizes; the HTML page has the others under Families."
@@ -100,7 +100,7 @@ def _plots(comparison: Comparison, styles: Styles) -> Iterator[Block]:
         which = "The largest instances; the HTML page has all under Instances. " * (
             len(traceable) > _INSTANCES_TRACED
         )
-        charts = [chart for c in traceable[:_INSTANCES_TRACED] for chart in plots.traces(c, styles)]
+        charts = [chart for c in traceable[:_INSTANCES_TRACED] for chart in curves.traces(c, styles)]
         yield Charts(which + _TRACES, charts, "plot-traces")
 
 
@@ -112,20 +112,20 @@ def _losses(comparison: Comparison) -> Iterator[Block]:
 def _families(comparison: Comparison, styles: Styles) -> Iterator[Block]:
     if len(comparison.families) == 1:
         return
-    yield rankings.family_scores(comparison)
+    yield league_tables.family_scores(comparison)
     for index, (family, contests) in enumerate(comparison.families.items()):
         ranking, size = comparison.by_family[family], counted(len(contests), "instance")
         blocks: list[Block] = ["No solver took this family."]
         if ranking:
             size += f"; first: {listed(standing.solver for place, standing in ranking if place == 1)}"
             blocks = [
-                rankings.standings(f"{family}: ranking", ranking, len(contests)),
-                rankings.budgets(f"{family}: score by time budget", ranking, contests),
-                *rankings.intervals(f"{family}: intervals over seeds", ranking),
+                league_tables.standings(f"{family}: ranking", ranking, len(contests)),
+                league_tables.budgets(f"{family}: score by time budget", ranking, contests),
+                *league_tables.intervals(f"{family}: intervals over seeds", ranking),
             ]
         if ranking and len(contests) > 1:
-            charts = [*plots.progress(contests, styles), *plots.profiles(contests, styles)[:2]]
-            blocks.append(Charts("", charts + plots.scaling(family, contests, styles)))
+            charts = [*curves.progress(contests, styles), *curves.profiles(contests, styles)[:2]]
+            blocks.append(Charts("", charts + curves.scaling(family, contests, styles)))
         yield Section(family, blocks, folded=True, remark=size, anchor=f"family-{index}")
 
 
@@ -136,17 +136,13 @@ def _instances(comparison: Comparison, styles: Styles) -> Iterator[Block]:
     if outcomes := Counter(reference.against_published for reference in references if reference.published):
         yield f"Published values: {listed(f'{count:,} {outcome}' for outcome, count in outcomes.items())}."
     for table in (per_instance.references(comparison), per_instance.gaps(comparison)):
-        long = len(table.rows) > _LONGEST_UNFOLDED
-        yield (
-            Section(table.title, [table], folded=True, remark=counted(len(table.rows), "row"))
-            if long
-            else table
-        )
+        folded = Section(table.title, [table], folded=True, remark=counted(len(table.rows), "row"))
+        yield folded if len(table.rows) > _LONGEST_UNFOLDED else table
 
     links = per_instance.instance_cells(comparison)
     for contest in comparison.contests:
         first, reference = contest.records[0], contest.reference
-        blocks: list[Block] = [Charts("", plots.traces(contest, styles))] if _has_trace(contest) else []
+        blocks: list[Block] = [Charts("", curves.traces(contest, styles))] if _has_trace(contest) else []
         blocks += [
             per_instance.results(contest, comparison.ranked),
             f"Family {contest.family}, {counted(first['factors'], 'factor')}, floor {first['floor']:.12g}, "

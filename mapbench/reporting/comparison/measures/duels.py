@@ -23,10 +23,6 @@ def sooner(contest: Contest, solver: str, rival: str) -> bool:
     return SOONER * contest.mean(solver, "time_to_target") < contest.mean(rival, "time_to_target")
 
 
-def _met(contest: Contest, solver: str, rival: str) -> bool:
-    return True
-
-
 class Duels(NamedTuple):
     """Numbers of instances, by (solver, rival)."""
 
@@ -39,7 +35,7 @@ def duels(contests: Sequence[Contest]) -> Duels:
     def wins(beats: Callable[[Contest, str, str], bool]) -> Counter[tuple[str, str]]:
         return Counter((a, b) for c in contests for a in c.runs for b in c.runs if a != b and beats(c, a, b))
 
-    return Duels(wins(_met), wins(lower_gap), wins(sooner))
+    return Duels(wins(lambda *_: True), wins(lower_gap), wins(sooner))
 
 
 def losses(contests: Sequence[Contest], solver: str) -> list[Contest]:

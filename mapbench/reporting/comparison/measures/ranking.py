@@ -46,7 +46,10 @@ class Standing:
         return tuple(round(key, 6) for key in keys)
 
 
-def ranking(contests: Sequence[Contest], solvers: Sequence[str]) -> list[tuple[int, Standing]]:
+Ranking = list[tuple[int, Standing]]
+
+
+def ranking(contests: Sequence[Contest], solvers: Sequence[str]) -> Ranking:
     """Places and standings of the solvers that took any of these instances. Equals share a place."""
     entrants = [solver for solver in solvers if any(solver in contest.runs for contest in contests)]
     standings = sorted((_standing(contests, solver) for solver in entrants), key=lambda s: s.merit)

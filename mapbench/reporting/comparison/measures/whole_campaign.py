@@ -1,12 +1,11 @@
 """A whole campaign, judged once for all the tables and plots."""
 
 from collections import defaultdict
-from functools import cached_property
 
 from mapbench.records.campaign import Campaign
 from mapbench.reporting.comparison.measures.contest import Contest
-from mapbench.reporting.comparison.measures.duels import Duels, duels
-from mapbench.reporting.comparison.measures.ranking import Standing, ranking
+from mapbench.reporting.comparison.measures.duels import duels
+from mapbench.reporting.comparison.measures.ranking import ranking
 
 
 class Comparison:
@@ -22,11 +21,5 @@ class Comparison:
         self.families: dict[str, list[Contest]] = dict(families)
         self.overall = ranking(self.contests, self.solvers)
         self.ranked = [standing.solver for _, standing in self.overall]
-
-    @cached_property
-    def by_family(self) -> dict[str, list[tuple[int, Standing]]]:
-        return {family: ranking(contests, self.solvers) for family, contests in self.families.items()}
-
-    @cached_property
-    def duels(self) -> Duels:
-        return duels(self.contests)
+        self.by_family = {family: ranking(group, self.solvers) for family, group in families.items()}
+        self.duels = duels(self.contests)

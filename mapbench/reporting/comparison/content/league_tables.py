@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from mapbench.reporting.comparison.content import cells
 from mapbench.reporting.comparison.content.cells import LABELS, solver_cell
 from mapbench.reporting.comparison.measures.contest import EARLY_BUDGETS, SCORES, SHARES, TIMES, Contest
-from mapbench.reporting.comparison.measures.ranking import CONFIDENCE, Standing
+from mapbench.reporting.comparison.measures.ranking import CONFIDENCE, Ranking, Standing
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison
 from mapbench.reporting.text_tables import Cell, Table
 from mapbench.reporting.wording import counted, duration, percent
 
-Ranking = Sequence[tuple[int, Standing]]
 MAIN = ("score", "score_where_taken", "best", "reached", "proved", "gap", "time_to_target", "primal_integral")
 
 
