@@ -7,6 +7,7 @@ import numpy as np
 import psutil
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import mapbench as mb
 from mapbench.errors import OutsideSolverError
@@ -27,11 +28,19 @@ def image(table, scale=1.0, seed=0):
 @needs("toulbar2")
 class TestToulbar2:
     @settings(max_examples=settings().max_examples // 5)
-    @given(model=models(extras=False))
-    def test_vns_proves_small_models(self, model):
-        result = mb.solve(model, "toulbar2", method="vns")
+    @given(model=models(extras=False), method=st.sampled_from(["vac", "vns"]))
+    def test_the_other_methods_prove_small_models(self, model, method):
+        result = mb.solve(model, "toulbar2", method=method)
         oracle.assert_honest(model, result)
         assert result.status in ("optimal", "infeasible")
+
+    def test_by_default_it_gets_no_setting_but_the_seed(self, tmp_path, monkeypatch):
+        (script := tmp_path / "show.py").write_text(
+            "import json; raise SystemExit(str(list(json.load(open('settings.json'))['constructor'])))"
+        )
+        monkeypatch.setattr(toulbar2_child, "__file__", str(script))
+        with pytest.raises(OutsideSolverError, match=r": \['seed'\]$"):
+            mb.solve(oracle.spin_glass(3, 3), "toulbar2")
 
     def test_costs_far_below_the_largest_still_decide_and_are_proved(self):
         glass = oracle.spin_glass(3, 3)
@@ -49,7 +58,7 @@ class TestToulbar2:
         statuses = [mb.solve(dataclasses.replace(model, cutoff=top), "toulbar2").status for top in (6, 7)]
         assert statuses == ["infeasible", "optimal"]
 
-    @pytest.mark.parametrize("method", ["vac", "vns"])
+    @pytest.mark.parametrize("method", ["default", "vac", "vns"])
     def test_a_time_out_keeps_a_valid_bound(self, method):
         model = oracle.spin_glass(14, 60)
         result = mb.solve(model, "toulbar2", method=method, time_limit=0.4)
@@ -136,6 +145,20 @@ class TestGco:
         assert mb.solve(model, method, start=result.assignment).energy == pytest.approx(
             result.energy, rel=1e-4
         )
+
+    @pytest.mark.parametrize("method", ["expansion", "swap"])
+    @pytest.mark.parametrize("seed", range(12))
+    def test_ends_on_the_labels_of_its_own_default_loop(self, method, seed):
+        from gco import cut_grid_graph
+
+        rng, labels = np.random.default_rng(seed), np.arange(5 + 2 * seed)
+        unary = rng.integers(400 if seed % 3 == 0 else 60, size=(16, 16, len(labels)))
+        table = np.minimum(np.abs(np.subtract.outer(labels, labels)), 1 + seed % 4)
+        weights = [rng.integers(1, 15, size=shape) for shape in ((15, 16), (16, 15))]
+        arrays = (array.astype(np.int32) for array in (unary, table, *weights))
+        theirs = cut_grid_graph(*arrays, n_iter=-1, algorithm=method)
+        ours = mb.solve(mb.Model.from_grid(unary, table, weights), "gco", method=method)
+        assert ours.assignment.tolist() == theirs.tolist()
 
     @given(model=submodular_models())
     def test_binary_models_are_solved_to_its_precision(self, model):

@@ -1,5 +1,6 @@
 """GCO: the expansion and swap code of Veksler and Delong, through gco-wrapper."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -74,25 +75,39 @@ class Gco(Peer):
 
 
 def _expansions(problem: Any, labels: Sequence[int]) -> Iterator[bool]:
-    """One move at a time, for the trace and the limits. Like GCO's own loop, it favours labels that gain."""
-    while True:
-        gaining = []
-        for label in labels:
-            if changed := problem.expansion_on_alpha(label):
-                gaining.append(label)
-            yield changed
-        if not gaining:
-            return
-        if len(gaining) < len(labels) // 2:
-            yield from _expansions(problem, gaining)
+    """The moves of GCO's default, `expansion(-1)`, singly, since that call can be neither stopped nor traced.
+
+    It sweeps a prefix of its list of labels, and swaps each one that fails to the prefix's end. If under
+    half gained, it first exhausts those, and then goes on with the others.
+    """
+    order = list(labels)
+
+    def exhaust(size: int) -> Iterator[bool]:
+        tried = 0
+        while True:
+            gaining, untried_end = tried, size
+            while gaining < untried_end:
+                yield (changed := problem.expansion_on_alpha(order[gaining]))
+                if changed:
+                    gaining += 1
+                else:
+                    untried_end -= 1
+                    order[gaining], order[untried_end] = order[untried_end], order[gaining]
+            if gaining == tried:
+                return
+            tried = gaining if gaining < size // 2 else 0
+            if tried:
+                yield from exhaust(tried)
+
+    return exhaust(len(order))
 
 
 def _swaps(problem: Any, labels: Sequence[int]) -> Iterator[bool]:
-    while True:
-        before = problem.compute_energy()
+    """The moves of `swap(-1)`, a label at a time."""
+    before, energy = math.inf, problem.compute_energy()
+    while energy < before:
         for first in labels:
             for second in reversed(labels[first + 1 :]):
                 problem.alpha_beta_swap(first, second)
             yield True
-        if problem.compute_energy() >= before:
-            return
+        before, energy = energy, problem.compute_energy()

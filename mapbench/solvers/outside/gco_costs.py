@@ -15,6 +15,9 @@ _LARGEST_TERM = 10**7
 _LARGEST_LOAD = 2**28
 """Of a node's terms together. A capacity sums a few times as much in 32 bits, unchecked."""
 _TABLE_LEVELS = 4096
+_UNARY_RANGE = 32
+"""Times a node's edges together. A dearer label is never best, but its cost steers the early moves, so it
+is kept wherever that takes no precision from the rest."""
 _SAME_SHAPE = 1e-5
 """How far tables that are scaled to 1 may differ, as those read from a file with six digits do."""
 
@@ -41,18 +44,22 @@ def gco_costs(run: Run) -> GcoCosts:
     table = _whole_table(shape)
     weights = weights / table.max()
 
-    # A label that costs more than all of its node's edges is never best, so its exact cost is not needed.
     around = pairs.around_nodes(weights) * table.max()
     lowest = unary.min(axis=1, keepdims=True)
     unary = unary - np.where(np.isinf(lowest), 0, lowest)
-    unary = np.minimum(unary, 2 * np.where(around > 0, around, around.max() or 1)[:, None])
-    largest = max(
-        max(unary.max(), weights.max() * table.max()) / (_LARGEST_TERM - _TABLE_LEVELS),
-        (unary.max(axis=1) + around).max() / _LARGEST_LOAD,
+    edges_worth = np.where(around > 0, around, around.max() or 1)[:, None]
+    needed = np.where(np.isinf(unary), 2 * edges_worth, np.minimum(unary, _UNARY_RANGE * edges_worth))
+    term = _LARGEST_TERM - _TABLE_LEVELS
+    unit = max(
+        max(needed.max(), weights.max() * table.max()) / term,
+        (needed.max(axis=1) + around).max() / _LARGEST_LOAD,
     )
-    if largest > 1 or (unary % 1).any() or (weights % 1).any():
-        unary, weights = unary / largest, weights / largest
-    return GcoCosts(pairs, np.rint(unary).astype(np.intc), table, np.rint(weights).astype(np.intc))
+    if unit <= 1 and not (needed % 1).any() and not (weights % 1).any():
+        unit = 1
+    unary = np.minimum(unary, np.minimum(term * unit, _LARGEST_LOAD * unit - around)[:, None])
+    return GcoCosts(
+        pairs, np.rint(unary / unit).astype(np.intc), table, np.rint(weights / unit).astype(np.intc)
+    )
 
 
 def _binary(run: Run) -> tuple[Pairs, Floats, Floats, Floats]:

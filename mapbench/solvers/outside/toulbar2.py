@@ -19,7 +19,7 @@ from mapbench.solvers.outside.toulbar2_log import Log
 from mapbench.solvers.programs.base import add_to_detail, draw_seed
 from mapbench.solvers.run import Run
 
-_SEARCHES = {"vac": {"vac": 1}, "vns": {"vns": -1}}
+_SEARCHES = {"default": {}, "vac": {"vac": 1}, "vns": {"vns": -1}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +33,8 @@ class Toulbar2(Peer):
     gains_from_warm_up = False
     packages = ("pytoulbar2",)
 
-    method: Literal["vac", "vns"] = option(
-        "vac", help="vac: best-first search after virtual arc consistency. vns: neighbourhood search."
+    method: Literal["default", "vac", "vns"] = option(
+        "default", help="Its own defaults; virtual arc consistency first; or neighbourhood search."
     )
 
     def compete(self, run: Run) -> StopReason:
@@ -46,11 +46,11 @@ class Toulbar2(Peer):
                 proved = self._round(run, method, Path(folder))
             # A proof leaves a gap if its unit was too coarse for the cost that it found, or if VNS gave
             # the wrong labels for a model that preprocessing solved. Another round mends both.
-            if run.gap_closed or (proved and method == "vac" and not run.best_cost < known_cost / 2):
+            if run.gap_closed or (proved and method != "vns" and not run.best_cost < known_cost / 2):
                 return StopReason.COMPLETED
             if not proved and not run.out_of_time:
                 return StopReason.ITERATION_LIMIT
-            method = "vac"
+            method = "default" if method == "vns" else method
         return StopReason.TIME_LIMIT
 
     def _round(self, run: Run, method: str, folder: Path) -> bool:
@@ -67,7 +67,7 @@ class Toulbar2(Peer):
             arguments = [sys.executable, "-P", toulbar2_child.__file__, "model.wcsp", "settings.json"]
             program = Program(self.name, arguments, subprocess.PIPE, folder / "stderr", folder)
         assert program.stdout is not None
-        log = Log(program.stdout, wcsp, search_bounds=method == "vac")
+        log = Log(program.stdout, wcsp, search_bounds=method != "vns")
         try:
             with run.clock.paused():
                 log.start()

@@ -16,7 +16,8 @@ def main(path: str, settings_path: str) -> None:
     with open(settings_path, encoding="utf-8") as file:
         settings = json.load(file)
     problem = pytoulbar2.CFN(verbose=0, **settings["constructor"])
-    problem.Option.costThreshold = problem.Option.costThresholdPre = settings["vac_threshold"]
+    if problem.Option.vac:
+        problem.Option.costThreshold = problem.Option.costThresholdPre = settings["vac_threshold"]
     try:
         problem.Read(path)
     except problem.Contradiction:
