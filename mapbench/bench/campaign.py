@@ -17,6 +17,7 @@ from mapbench.records.campaign import Campaign
 from mapbench.records.record import Record
 from mapbench.reporting import comparison
 from mapbench.reporting.files import OutputFolder
+from mapbench.solvers.interrupts import ctrl_c_held
 
 RESULTS = "results.csv"
 
@@ -24,16 +25,22 @@ _FIRST_COLUMNS = ["instance", "solver", "seed", "energy", "lower_bound", "status
 
 
 def prepare(out: Path) -> None:
+    """Refuse a folder in which a file of the user's would be replaced."""
     OutputFolder(out, [RESULTS, *comparison.FILES])
+    store.require_ours(out)
 
 
 def run_campaign(
     plan: Plan, pool: Pool, out: Path, *, command: str, rerun: bool, show: Callable[[str], None]
-) -> None:
-    """Make the runs that `out` does not hold yet. After Ctrl-C it holds those that were under way too."""
+) -> int:
+    """Make the runs that `out` does not hold yet. After Ctrl-C it holds those that were under way too.
+
+    Returns how many saved runs were to be made again and were not.
+    """
     limits = Limits(plan.threads or _default_threads(pool, out, rerun), plan.memory_mb)
     jobs = plan.keyed_jobs(limits)
-    done = store.reopen(out, jobs.keys(), rerun)
+    saved = store.compact(out) & jobs.keys()
+    done, to_replace = (set(), saved) if rerun else (saved, set())
     described = {"title": plan.title, "command": command, "need_optimum": plan.need_optimum}
     store.save_plan(
         out, described | {"threads": limits.threads, "instances": plan.instances, "keys": list(jobs)}
@@ -46,11 +53,16 @@ def run_campaign(
         for record in records:
             store.append(out, record)
             done.add(record["key"])
+            if store.has_ended(record):
+                to_replace.discard(record["key"])
             show(f"{len(done)}/{len(jobs)}  {record['solver']} on {record['instance']}: {record['status']}")
 
     show(f"{len(done)}/{len(jobs)}")
-    with contextlib.suppress(KeyboardInterrupt):
-        pool.run([[job] for key, job in jobs.items() if key not in done], limits, save)
+    batches = [[job] for key, job in jobs.items() if key not in done]
+    with ctrl_c_held() as ctrl_c, contextlib.suppress(KeyboardInterrupt):
+        ctrl_c.in_place(lambda: pool.run(batches, limits, save))
+    store.compact(out)
+    return len(to_replace)
 
 
 def write_outputs(out: Path) -> Campaign:
@@ -64,7 +76,7 @@ def write_outputs(out: Path) -> Campaign:
 
 def _default_threads(pool: Pool, out: Path, rerun: bool) -> int:
     """A campaign that resumes with fewer jobs keeps its threads, and so its runs."""
-    with contextlib.suppress(FormatError, KeyError, TypeError):
+    with contextlib.suppress(FormatError):
         return pool.fair_threads if rerun else min(pool.fair_threads, store.saved_plan(out)["threads"])
     return pool.fair_threads
 

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import http.client
 import logging
-import os
 import tarfile
 import tempfile
 import urllib.parse
@@ -21,7 +20,7 @@ import platformdirs
 
 from mapbench.errors import FormatError, InputError
 from mapbench.formats.compression import chunks_of
-from mapbench.formats.files import atomic_write, errors_naming
+from mapbench.formats.files import atomic_write_raw, checksum, errors_naming, require_plain_file
 
 _CHUNK_BYTES = 1 << 20
 _SILENCE_SECONDS = 30
@@ -78,8 +77,8 @@ class Library(ExitStack):
 
     def _fetch(self, file: PublicFile, target: Path) -> None:
         digest = hashlib.sha256()
-        # Under its own suffix, a compressed file would be compressed again.
-        with atomic_write(draft := target.with_name(f"{target.name}.{os.getpid()}")) as copy:
+        require_plain_file(target)
+        with atomic_write_raw(target) as copy:
             for chunk in self._member_chunks(file) if file.member else self._download(file):
                 digest.update(chunk)
                 copy.write(chunk)
@@ -87,7 +86,6 @@ class Library(ExitStack):
                 raise FormatError(
                     f"{file.url}: {file.name} has the SHA-256 {digest.hexdigest()}, not {file.sha256}"
                 )
-        draft.replace(target)
 
     def _download(self, file: PublicFile) -> Iterator[bytes]:
         self._show(f"downloading {file.download_name}")
@@ -132,8 +130,3 @@ def _opened_member(archive: Path, name: str) -> Iterator[IO[bytes]]:
         if not (entry := next(found, None)) or not (stream := tarred.extractfile(entry)):
             raise KeyError(name)
         yield stream
-
-
-def checksum(path: Path) -> str:
-    with errors_naming(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

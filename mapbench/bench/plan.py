@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import hashlib
 import json
+import os
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -24,6 +25,7 @@ from mapbench.bench.suites.values import errors_at
 from mapbench.errors import InputError
 from mapbench.kernels.normal_form import normal_form
 from mapbench.model import Model
+from mapbench.records.privacy import short_names
 from mapbench.records.record import Record
 from mapbench.result import Result, json_value
 from mapbench.solvers import registry
@@ -87,6 +89,7 @@ def make_plan(suites: Sequence[Suite], overrides: Overrides, library: Library) -
     jobs: list[Job] = []
     for suite in suites:
         contenders = list((chosen or _by_label(suite.contenders) or fallback).values())
+        solvers = [_allowed(one) for one in contenders]
         seeds = list(dict.fromkeys(overrides.seeds or suite.seeds or [0]))
         if len(jobs) + len(suite.entries) * len(contenders) * len(seeds) > MAX_RUNS:
             raise InputError(f"a campaign may have at most {MAX_RUNS:,} runs")
@@ -96,11 +99,11 @@ def make_plan(suites: Sequence[Suite], overrides: Overrides, library: Library) -
                 "family": entry.group,
                 "reference": entry.reference and vars(entry.reference),
             }
-            for one in contenders:
+            for one, solver in zip(contenders, solvers, strict=True):
                 limits = (overrides.time_limit, one.time_limit, entry.time_limit, suite.time_limit)
                 seconds = next((limit for limit in limits if limit is not None), api.DEFAULT_TIME_LIMIT)
-                tags = facts | {"solver": one.label, **_described(one.solver), "time_limit": float(seconds)}
-                job = Job(instance, one.solver, 0, seconds, None, _answer, tags, facts["instance_hash"])
+                tags = facts | {"solver": one.label, **_described(solver), "time_limit": float(seconds)}
+                job = Job(instance, solver, 0, seconds, None, _answer, tags, facts["instance_hash"])
                 jobs += [dataclasses.replace(job, seed=seed) for seed in seeds]
     return Plan(
         "; ".join(suite.description for suite in suites if suite.description) or "Benchmark",
@@ -116,6 +119,15 @@ def _contender(solver: str, named: dict[str, Contender]) -> Contender:
     return named.get(solver) or Contender(solver, registry.configured(solver, {}))
 
 
+def _allowed(contender: Contender) -> Solver:
+    if contender.solver is None:
+        raise InputError(
+            f"{contender.place}{contender.label!r} is a command, or has an option that could name one; "
+            "read the suite, and if you trust it add --allow-commands"
+        )
+    return contender.solver
+
+
 def _by_label(contenders: Iterable[Contender]) -> dict[str, Contender]:
     labelled: dict[str, Contender] = {}
     for one in contenders:
@@ -128,20 +140,22 @@ def _by_label(contenders: Iterable[Contender]) -> dict[str, Contender]:
 
 def _described(solver: Solver) -> Record:
     options = dataclasses.asdict(solver)
-    if solver.name == "command":
-        # Its files are among its versions, and so a campaign may move with its folder.
-        del options["folder"]
+    # Its files are among its versions, and so a campaign may move with its folder.
+    options.pop(solver.folder_option or "", None)
     return {"method": solver.name, "options": json.loads(json.dumps(json_value(options), default=repr))}
 
 
 def _distinct_names(entries: Sequence[Entry]) -> list[str]:
-    """Files of one name go by their paths."""
+    """Files of one name go by the ends of their paths."""
     uses = Counter(entry.name for entry in entries)
-    paths = [entry.source.model if isinstance(entry.source, Files) else None for entry in entries]
-    names = [
-        str(path) if uses[entry.name] > 1 and isinstance(path, Path) else entry.name
-        for entry, path in zip(entries, paths, strict=True)
-    ]
+    files = [entry.source.model if isinstance(entry.source, Files) else None for entry in entries]
+    paths = {
+        index: Path(os.path.abspath(file))
+        for index, file in enumerate(files)
+        if isinstance(file, Path) and uses[entries[index].name] > 1
+    }
+    short = short_names(paths.values())
+    names = [short[paths[index]] if index in paths else entry.name for index, entry in enumerate(entries)]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         place = entries[names.index(name)].place

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import threading
 from collections.abc import Sequence
@@ -67,6 +68,9 @@ def main() -> None:
     gc.set_threshold(100_000)
     # Names in files, and the Greek in the help, must not crash a console that lacks them.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Batch schedulers end a job with SIGTERM.
+    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = run(sys.argv[1:])
     # An outside solver that could not be interrupted would hold up the exit, and output that could not
     # be written would fail again during it.

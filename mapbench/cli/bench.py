@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import click
 
 from mapbench.cli import common
 
-# Where it ran and where its files lay are left out of the report, which is meant to be published.
+# The cluster's address and the data's folder are left out of the report, which is meant to be published.
 _REPEATABLE_BY_ANYONE = ("solver", "time_limit", "seed", "format", "threads", "memory_mb", "jobs", "out")
 
 
@@ -38,6 +39,9 @@ _REPEATABLE_BY_ANYONE = ("solver", "time_limit", "seed", "format", "threads", "m
 @click.option(
     "--out", metavar="DIR", type=common.PATH, help="For runs and report. Default: mapbench-results."
 )
+@click.option(
+    "--allow-commands", is_flag=True, help="Run the programs that a suite names. Only for a suite you trust."
+)
 @click.option("--rerun", is_flag=True, help="Make every run again, even those saved under --out.")
 def bench(sources: tuple[str, ...], **given: Any) -> int:
     """Compare solvers, and have them check one another.
@@ -53,18 +57,25 @@ def bench(sources: tuple[str, ...], **given: Any) -> int:
     from mapbench.bench.suites.reading import DEFAULT_SUITE, suite_of
     from mapbench.bench.suites.values import checked_memory
     from mapbench.records import store
+    from mapbench.solvers.interrupts import ctrl_c_held
 
-    chosen = [suite_of(one, given["format"]) for one in dict.fromkeys(sources or [DEFAULT_SUITE])]
+    distinct = dict.fromkeys(sources or [DEFAULT_SUITE])
+    chosen = [suite_of(one, given["format"], given["allow_commands"]) for one in distinct]
     memory_mb, out = checked_memory(given["memory_mb"]), given["out"] or Path("mapbench-results")
     overrides = Overrides(given["solver"], given["seed"], given["time_limit"], given["threads"], memory_mb)
+    # Before anything is downloaded or loaded; but a new folder is made only for a sound plan.
+    if out.exists():
+        campaign.prepare(out)
     with common.status_line("loading the instances") as show, Library(given["data"], show) as library:
         plan = make_plan(chosen, overrides, library)
     campaign.prepare(out)
-    with store.locked(out):
+    with store.locked(out), ExitStack() as until_reported:
         with common.status_line("starting") as show, open_pool(given["jobs"], given["scheduler"]) as pool:
+            # Schedulers often send their signal twice, and the second must not cost the report.
+            until_reported.enter_context(ctrl_c_held())
             command = _command_line(sources, given)
-            campaign.run_campaign(plan, pool, out, command=command, rerun=given["rerun"], show=show)
-        return _report(out)
+            kept = campaign.run_campaign(plan, pool, out, command=command, rerun=given["rerun"], show=show)
+        return _report(out, not_rerun=kept)
 
 
 @click.command()
@@ -77,7 +88,7 @@ def report(folder: Path) -> int:
     return _report(folder)
 
 
-def _report(folder: Path) -> int:
+def _report(folder: Path, not_rerun: int = 0) -> int:
     from mapbench.bench.campaign import RESULTS, write_outputs
     from mapbench.reporting.comparison import terminal_summary
     from mapbench.reporting.text_tables import printable
@@ -91,6 +102,8 @@ def _report(folder: Path) -> int:
     ended = sum(record.get("stop_reason") != "interrupted" for record in campaign.records)
     if ended < campaign.planned:
         failures.append(f"only {ended} of {campaign.planned} runs have ended; repeat the command to resume")
+    if not_rerun:
+        failures.append(f"{not_rerun} of the saved runs were not made again, and keep their earlier records")
     for failure in failures:
         print(f"FAILED {printable(failure)}", file=sys.stderr)
     if not failures:
@@ -100,8 +113,10 @@ def _report(folder: Path) -> int:
 
 
 def _command_line(sources: tuple[str, ...], given: dict[str, Any]) -> str:
+    from mapbench.records.privacy import publishable_command
+
     words = ["mapbench", "bench", *sources]
     for name in _REPEATABLE_BY_ANYONE:
         for value in given[name] if isinstance(given[name], tuple) else [given[name]]:
             words += [] if value is None else [f"--{name.replace('_', '-')}", str(value)]
-    return shlex.join(words)
+    return publishable_command(shlex.join(words + ["--allow-commands"] * given["allow_commands"]))

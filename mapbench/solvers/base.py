@@ -23,13 +23,23 @@ class Solver(Options, ABC):
     """Whether it is someone else's, so that none of mapbench's work is on its clock or to its credit."""
     gains_from_warm_up: ClassVar[bool] = True
     """False for one that starts a new process in each run, so that a benchmark need not warm it up."""
+    folder_option: ClassVar[str | None] = None
+    """The option that says where its relative paths start. A suite sets it, and a record leaves it out."""
+    is_built_in: ClassVar[bool] = True
+    """Whether the class is part of mapbench, as the peers' adapters are."""
     _sources: ClassVar[dict[str, str]] = {}
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
+        cls.is_built_in = cls.__module__.startswith("mapbench.")
         # Taken now, so that it is of the code that runs and goes with the class to another machine.
-        if not cls.__module__.startswith("mapbench."):
+        if not cls.is_built_in:
             cls._sources = cls._sources | {f"source of {cls.__name__}": source_digest(cls)}
+
+    @classmethod
+    def is_ours(cls) -> bool:
+        """Whether all the code that it runs is mapbench's."""
+        return cls.is_built_in and not cls.is_outside
 
     def versions(self) -> dict[str, str]:
         """What else its answers depend on, such as an outside library. A saved run is reused only if equal.

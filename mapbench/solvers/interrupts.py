@@ -21,6 +21,9 @@ from mapbench.solvers.run import OutOfTime
 Answer = TypeVar("Answer")
 Arguments = ParamSpec("Arguments")
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+"""Each counts as Ctrl-C where it is set to raise KeyboardInterrupt, as the commands set SIGTERM."""
+
 _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 0.4
 """How long interrupted work may take to hand in what it has."""
@@ -29,7 +32,7 @@ _INSISTENT_SECONDS = 5.0
 
 
 class CtrlC:
-    """A handler for SIGINT that takes note of it."""
+    """A signal handler that takes note of it."""
 
     def __init__(self) -> None:
         self.pressed = False
@@ -44,9 +47,9 @@ class CtrlC:
         if clock or time.monotonic() > self._pressed_at + _INSISTENT_SECONDS:
             raise KeyboardInterrupt
 
-    def in_place(self, work: Callable[[], Answer], clock: Clock) -> Answer:
+    def in_place(self, work: Callable[[], Answer], clock: Clock | None = None) -> Answer:
         """For code that is not ours, which may need the caller's thread and expects KeyboardInterrupt."""
-        self._raises_on = clock
+        self._raises_on = clock or Clock()
         try:
             if self.pressed:
                 raise KeyboardInterrupt
@@ -59,7 +62,7 @@ class CtrlC:
 
         Work that outlasts the grace is left to end by itself, at its next look at the time.
         """
-        if not callable(_current_handler()):
+        if not any(map(callable, _handlers().values())):
             return work()
         outcome: dict[str, Any] = {}
         # Not `Thread.join`, which takes a thread for ended if an exception cuts the wait short.
@@ -104,15 +107,16 @@ class CtrlC:
 @contextmanager
 def ctrl_c_held() -> Iterator[CtrlC]:
     """Ctrl-C raises nothing in this block, though it ends a solve there. An application's handler stays."""
-    handler = _current_handler()
-    if handler is not signal.default_int_handler:
-        yield handler if isinstance(handler, CtrlC) else CtrlC()
-        return
+    handlers = _handlers()
+    ctrl_c = next((handler for handler in handlers.values() if isinstance(handler, CtrlC)), None) or CtrlC()
+    taken = [number for number, handler in handlers.items() if handler is signal.default_int_handler]
     try:
-        signal.signal(signal.SIGINT, ctrl_c := CtrlC())
+        for number in taken:
+            signal.signal(number, ctrl_c)
         yield ctrl_c
     finally:
-        signal.signal(signal.SIGINT, handler)
+        for number in taken:
+            signal.signal(number, signal.default_int_handler)
 
 
 def interruptible(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
@@ -129,8 +133,9 @@ def interruptible(function: Callable[Arguments, Answer]) -> Callable[Arguments, 
     return call
 
 
-def _current_handler() -> object:
-    return signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
+def _handlers() -> dict[int, object]:
+    is_main = threading.current_thread() is threading.main_thread()
+    return {number: signal.getsignal(number) for number in STOP_SIGNALS if is_main}
 
 
 def _acquired(lock: threading.Lock, seconds: float) -> bool:

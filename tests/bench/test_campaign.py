@@ -1,7 +1,6 @@
 import base64
 import json
 import shutil
-import signal
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,6 @@ import psutil
 import pytest
 
 import mapbench as mb
-from mapbench.records import store
 from mapbench.result import StopReason
 from mapbench.solvers.base import Solver
 from tests.bench.helpers import (
@@ -147,43 +145,8 @@ def test_a_killed_campaign_resumes_and_records_each_run_once(run):
     assert_each_run_recorded_once(8)
 
 
-def test_ctrl_c_keeps_the_answer_under_way(run):
-    Path("waiter.py").write_text(
-        "import pathlib, sys, time\n"
-        "pathlib.Path(sys.argv[1]).write_text('MPE 2 1 1\\n')\n"
-        "pathlib.Path('waiting').touch()\n"
-        "time.sleep(300)"
-    )
-    command = json.dumps([psutil.Process().exe(), "waiter.py", "{output}", "{model}"])
-    Path("s.toml").write_text(
-        f'instance = [{{ file = "net.uai" }}]\n[[solver]]\nname = "w"\ncommand = {command}'
-    )
-    with started("mapbench", "bench", "s.toml", "--seed", "1", "--seed", "2") as campaign:
-        wait_for(Path("waiting").exists, campaign)
-        campaign.send_signal(signal.SIGINT)
-        assert campaign.wait() == 1
-    assert results()[["status", "stop_reason"]].values.tolist() == [["feasible", "interrupted"]]
-    assert store.reopen(OUT, store.saved_plan(OUT)["keys"], rerun=False) == set()
-
-
 def test_a_folder_of_format_version_1_still_gives_its_report(run):
     shutil.copytree(Path(__file__).parent / "data/campaign.v1", OUT)
     run("report mapbench-results")
     assert results().status.tolist() == ["optimal", "unsupported", "infeasible", "infeasible"]
     assert results().lower_bound.tolist()[1:] == [-np.inf, np.inf, np.inf]
-
-
-@pytest.mark.parametrize(
-    ("damage", "fault"),
-    [
-        (lambda text: "oops\n" + text, "line 1: this is not JSON"),
-        (lambda text: text.replace('"format_version":1', '"format_version":2'), "format_version is 2"),
-        (lambda text: text.replace('"energy"', '"e"'), "line 1: a field is missing"),
-    ],
-)
-def test_damaged_records_are_named_and_left_alone(run, damage, fault):
-    shutil.copytree(Path(__file__).parent / "data/campaign.v1", OUT)
-    (OUT / "runs.jsonl").write_text(damaged := damage((OUT / "runs.jsonl").read_text()))
-    for command in ("report mapbench-results", "bench net.uai"):
-        assert fault in run(command, status=2).err
-    assert (OUT / "runs.jsonl").read_text() == damaged

@@ -43,6 +43,7 @@ cli.main()
     ],
 )
 def test_the_command_writes_every_output(tmp_path, solver, place, cold):
+    number = signal.SIGINT if place.endswith("DualAscent") else signal.SIGTERM
     path, answer, proof = (tmp_path / name for name in ("model.uai", "answer.json", "proof.json"))
     mb.write(tangle(200, 8), path)
     line = [sys.executable, "-c", COMMAND, place, "solve", path, "--solver", solver, "--time-limit", "inf"]
@@ -52,7 +53,7 @@ def test_the_command_writes_every_output(tmp_path, solver, place, cold):
     with subprocess.Popen(line, env=environment, cwd=ROOT, process_group=0, **pipes) as process:
         assert "reached\n" in iter(process.stderr.readline, "")
         children = psutil.Process(process.pid).children()
-        os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
+        os.killpg(process.pid, number)  # As a terminal or a scheduler does.
         printed, errors = process.communicate(timeout=120)
     assert (process.returncode, "Traceback" in errors) == (0, False)
     assert not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children)

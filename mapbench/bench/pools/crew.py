@@ -40,7 +40,11 @@ class Crew:
             return None
         worker = (first_try and self._take_idle(limits)) or Supervisor(limits, self._interrupted)
         try:
-            return worker.run(job)
+            record = worker.run(job)
+            # A signal for the worker alone, unless the campaign's own follows.
+            if record.get("stop_reason") == "interrupted" and first_try and not self._interrupted.wait(1):
+                return self._record(job, limits, first_try=False) or record
+            return record
         except WorkerLost as loss:
             if self._interrupted.is_set():
                 return None

@@ -29,7 +29,7 @@ from mapbench.kernels.memory import LIMIT_VARIABLE
 from mapbench.records.record import NoResult, Record, without_result
 
 _POLL_SECONDS = 0.05
-_SECONDS_AFTER_INTERRUPT = 1.0
+_SECONDS_AFTER_INTERRUPT = 5.0
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 # Not multiprocessing: that would import the user's script again, and Dask's workers may not use it.
 _BOOT = (
@@ -141,7 +141,8 @@ class Supervisor:
             if untimed > UNTIMED_SECONDS:
                 return NoResult.TIMED_OUT, f"killed after {UNTIMED_SECONDS:g} s of loading and set-up"
             if self._interrupted.is_set() and give_up_at == math.inf:
-                give_up_at = last + _SECONDS_AFTER_INTERRUPT
+                # Until its solver is ready, a worker has no answer to wait for.
+                give_up_at = last + _SECONDS_AFTER_INTERRUPT * bool(facts["versions"])
                 self._process.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
 
     def _cause_of_death(self) -> str:

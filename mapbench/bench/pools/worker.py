@@ -21,6 +21,7 @@ from mapbench.model import Model
 from mapbench.records.record import NoResult, Record, without_result
 from mapbench.solvers import clock
 from mapbench.solvers.base import Solver
+from mapbench.solvers.interrupts import STOP_SIGNALS, ctrl_c_held
 
 _WARM_UP_SECONDS = 0.02
 _WIND_DOWN_SECONDS = 0.2
@@ -100,18 +101,22 @@ def _loaded(job: Job) -> Model:
 
 
 def serve(threads: int) -> None:
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
     worker = Worker(threads)
     logging.getLogger("mapbench").addHandler(worker)
     clock.pause_watchers.append(lambda paused: worker.send(Message.PAUSED, paused))
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=worker.receive, args=(inbox,), daemon=True).start()
     own_threads = set(threading.enumerate())
-    while True:
-        record = worker.answer(inbox.get())
-        worker.send(Message.PAUSED, True)
-        # A solver's thread that lives on would take time from the next run.
-        for thread in set(threading.enumerate()) - own_threads:
-            with contextlib.suppress(RuntimeError, AssertionError):
-                thread.join(_WIND_DOWN_SECONDS)
-        worker.send(Message.DONE, (record, set(threading.enumerate()) == own_threads))
+    # A scheduler's signal is followed by the supervisor's, and neither may cost the record.
+    with ctrl_c_held() as ctrl_c:
+        while True:
+            record = worker.answer(inbox.get())
+            worker.send(Message.PAUSED, True)
+            # A solver's thread that lives on would take time from the next run.
+            for thread in set(threading.enumerate()) - own_threads:
+                with contextlib.suppress(RuntimeError, AssertionError):
+                    thread.join(0 if ctrl_c.pressed else _WIND_DOWN_SECONDS)
+            is_fit = set(threading.enumerate()) == own_threads and not ctrl_c.pressed
+            worker.send(Message.DONE, (record, is_fit))

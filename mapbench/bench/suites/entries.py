@@ -1,6 +1,7 @@
 """A suite's [[instance]] tables."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -89,4 +90,6 @@ def name_of(file: Path | PublicFile) -> str:
 
 
 def group_of(file: Path | PublicFile) -> str:
-    return file.absolute().parent.name or "files" if isinstance(file, Path) else "files"
+    """Its folder's name, unless that is the user's own."""
+    folder = os.path.dirname(os.path.abspath(file)) if isinstance(file, Path) else ""
+    return "files" if folder == os.path.expanduser("~") else os.path.basename(folder) or "files"

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import typing
 from pathlib import Path
 from typing import Any
 
@@ -42,11 +43,11 @@ _SUITE_KEYS = (
 )
 
 
-def suite_of(source: str, format: str | None = None) -> Suite:
+def suite_of(source: str, format: str | None = None, allow_commands: bool = False) -> Suite:
     """From a built-in name, a suite's path or a model's path."""
     path = Path(source)
     if suite := _suite_path(source, Path()):
-        return read_suite(suite)
+        return read_suite(suite, allow_commands=allow_commands)
     return Suite([Entry(name_of(path), group_of(path), Files(path, format=format))])
 
 
@@ -61,7 +62,7 @@ def _suite_path(source: str, folder: Path) -> Path | None:
     return None
 
 
-def read_suite(path: Path, already_read: set[Path] | None = None) -> Suite:
+def read_suite(path: Path, already_read: set[Path] | None = None, allow_commands: bool = False) -> Suite:
     already_read = already_read or set()
     already_read.add(path.resolve())
     document = _parsed(path)
@@ -83,7 +84,7 @@ def read_suite(path: Path, already_read: set[Path] | None = None) -> Suite:
     contenders = []
     for number, table in enumerate(solvers, 1):
         with errors_at(place := f"{path}: solver {number}: "):
-            contenders.append(_contender(table, path.parent, place))
+            contenders.append(_contender(table, path.parent, place, allow_commands))
     return Suite(entries, contenders, *settings)
 
 
@@ -113,7 +114,7 @@ def _parsed(path: Path) -> dict[str, Any]:
             raise FormatError(f"{path}: {error}{'; write decimals with a point' * bool(comma)}") from None
 
 
-def _contender(table: dict[str, Any], folder: Path, place: str) -> Contender:
+def _contender(table: dict[str, Any], folder: Path, place: str, allow_commands: bool) -> Contender:
     check_keys(table, ("name", "label", "options", "time_limit", "command"))
     name, options = text_under(table, "name"), as_table("options", table.get("options", {}))
     if name is None:
@@ -121,6 +122,17 @@ def _contender(table: dict[str, Any], folder: Path, place: str) -> Contender:
     label = text_under(table, "label") or name
     if "command" in table:
         name, options = "command", options | {"command": table["command"]}
-    if name == "command":
-        options["folder"] = str((folder / (text_under(options, "folder") or "")).resolve())
-    return Contender(label, registry.configured(name, options), time_limit_of(table), place)
+    kind = registry.solver_class(name)
+    # Text can name a program or a module, which even building another's solver might run.
+    hints = {} if kind.is_ours() else typing.get_type_hints(kind)
+    if any(_takes_text(hints.get(key.replace("-", "_"))) for key in options):
+        if not allow_commands:
+            return Contender(label, None, time_limit_of(table), place)
+        if key := kind.folder_option:
+            options[key] = str((folder / (text_under(options, key) or "")).resolve())
+    return Contender(label, kind.configure(options, name), time_limit_of(table), place)
+
+
+def _takes_text(hint: Any) -> bool:
+    """Any text, as opposed to one of some choices."""
+    return hint is str or any(map(_takes_text, typing.get_args(hint)))

@@ -38,7 +38,8 @@ class Entry:
 @dataclass(frozen=True)
 class Contender:
     label: str
-    solver: Solver
+    solver: Solver | None
+    """None for one that could run a suite's own code, which the user has not allowed."""
     time_limit: float | None = None
     place: str = field(default="", compare=False)
 

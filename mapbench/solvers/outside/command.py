@@ -38,6 +38,7 @@ class Command(Adapter):
 
     name = "command"
     gains_from_warm_up = False
+    folder_option = "folder"
 
     command: str | tuple[str, ...] = option(help="A list of words, or text to split. No shell runs it.")
     folder: str | None = option(None, help="Where it runs; None for the current folder.")

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import signal
 import subprocess
 import time
@@ -11,6 +12,7 @@ from typing import IO
 import psutil
 
 from mapbench.errors import OutsideSolverError
+from mapbench.solvers.interrupts import STOP_SIGNALS
 from mapbench.solvers.run import Run
 
 STOP_SECONDS = 0.3
@@ -48,7 +50,9 @@ class Program:
         if time.monotonic() > self._census_at + _CENSUS_SECONDS:
             self._census()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(brief_wait(run))
+            if -self._process.wait(brief_wait(run)) in STOP_SIGNALS:
+                # A scheduler signals one process after another. If ours comes too, this was no failure.
+                time.sleep(STOP_SECONDS)
 
     def stop(self) -> None:
         """SIGTERM to it and all its descendants, and SIGKILL to those that remain soon after."""
@@ -74,7 +78,9 @@ class Program:
         with self._stderr.open("rb") as errors:
             errors.seek(skipped := max(0, self._stderr.stat().st_size - _TAIL_BYTES))
             text = errors.read().decode(errors="replace")
-        tail = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+        words = "".join(c if c.isprintable() else " " for c in text).split()
+        # Half a path could not be recognised, and so not be kept out of a report.
+        tail = " ".join(words[1:] if skipped and words and os.sep in words[0] else words)
         said = f": {'...' if skipped else ''}{tail}" if tail else ""
         return OutsideSolverError(f"{self._solver} {what} ({ending}){said}")
 

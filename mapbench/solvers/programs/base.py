@@ -37,7 +37,7 @@ class ProgramSolver(Solver):
             if run.gap_closed:
                 return StopReason.COMPLETED
             # Another process could not find a subclass that a script defines.
-            if nonzeros > self.stoppable_nonzeros and type(self).__module__.startswith("mapbench."):
+            if nonzeros > self.stoppable_nonzeros and self.is_built_in:
                 in_child(self.solve_program, run, draw_seed(run))
             else:
                 self.solve_program(run)

@@ -22,10 +22,11 @@ import numpy as np
 from mapbench.model.arrays import Ints
 from mapbench.result import BoundSource
 from mapbench.solvers import clock
+from mapbench.solvers.interrupts import STOP_SIGNALS
 from mapbench.solvers.programs.job import Answer, Job, supervise
 from mapbench.solvers.run import OutOfTime, Run
 
-# Ctrl-C reaches every process of a terminal's job. The parent decides what it means.
+# Ctrl-C and a scheduler's SIGTERM reach every process of a job. The parent decides what they mean.
 _PROGRAM = f"import signal as s; s.signal(s.SIGINT, s.SIG_IGN); from {__name__} import serve; serve()"
 
 
@@ -40,7 +41,7 @@ def in_child(work: Callable[[Run], Answer], run: Run, seed: int) -> Answer:
         "stderr": subprocess.DEVNULL,
     }
     try:
-        with _sigint_blocked():
+        with _stop_signals_blocked():
             child = subprocess.Popen([sys.executable or "", "-P", "-c", _PROGRAM], env=environment, **pipes)
     except OSError:
         return work(run)
@@ -51,12 +52,12 @@ def in_child(work: Callable[[Run], Answer], run: Run, seed: int) -> Answer:
 
 
 @contextlib.contextmanager
-def _sigint_blocked() -> Iterator[None]:
+def _stop_signals_blocked() -> Iterator[None]:
     """A child inherits this, and so survives a Ctrl-C that comes while its interpreter is starting."""
     if sys.platform == "win32":
         yield
         return
-    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield
     finally:
