@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from mapbench.model import Model
 from mapbench.options import checked
 from mapbench.result import Result, StopReason, TraceRow
+from mapbench.runtime.clock import Clock
+from mapbench.runtime.interrupts import ctrl_c_held
 from mapbench.solvers import registry, verdict
 from mapbench.solvers.attempt import Attempt
 from mapbench.solvers.base import Solver
-from mapbench.solvers.clock import Clock
-from mapbench.solvers.interrupts import ctrl_c_held
 from mapbench.solvers.run import Run
 from mapbench.solvers.start import Budget, check_model, check_progress
 

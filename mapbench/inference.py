@@ -15,11 +15,11 @@ from mapbench.errors import InputError, UnsupportedModelError
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.runtime.interrupts import interruptible
 from mapbench.solvers.exact.bucket_tree import MINIMISE, SUM, BucketTree
 from mapbench.solvers.exact.clique_tree import CliqueTree, per_variable
 from mapbench.solvers.exact.elimination import Elimination
 from mapbench.solvers.exact.orders import Forecast
-from mapbench.solvers.interrupts import interruptible
 from mapbench.solvers.start import untimed_run
 
 

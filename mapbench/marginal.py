@@ -17,7 +17,7 @@ from mapbench.model.arrays import Ints, as_integers, first_true
 from mapbench.model.evidence import query_of_names
 from mapbench.model.layout import Layout
 from mapbench.result import BoundSource, Result, Status, TraceRow
-from mapbench.solvers.interrupts import ctrl_c_held
+from mapbench.runtime.interrupts import ctrl_c_held
 from mapbench.solvers.marginal.attempt import searched
 from mapbench.solvers.marginal.search import MarginalOptions
 from mapbench.solvers.run import RELATIVE_GAP

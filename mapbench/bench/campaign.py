@@ -17,7 +17,7 @@ from mapbench.records.campaign import Campaign
 from mapbench.records.record import Record
 from mapbench.reporting import comparison
 from mapbench.reporting.files import OutputFolder
-from mapbench.solvers.interrupts import ctrl_c_held
+from mapbench.runtime.interrupts import ctrl_c_held
 
 RESULTS = "results.csv"
 

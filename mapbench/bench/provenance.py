@@ -18,7 +18,14 @@ from mapbench.model import Model
 from mapbench.solvers.base import Solver
 
 _LIBRARIES = ("numpy", "scipy", "numba", "highspy", "pulp", "ortools")
-_SOLVING_CODE = ("api.py", "kernels/**/*.py", "model/*.py", "solvers/**/*.py", "transforms/*.py")
+_SOLVING_CODE = (
+    "api.py",
+    "kernels/**/*.py",
+    "model/*.py",
+    "runtime/*.py",
+    "solvers/**/*.py",
+    "transforms/*.py",
+)
 
 
 def instance_hash(model: Model) -> str:

@@ -57,7 +57,7 @@ def bench(sources: tuple[str, ...], **given: Any) -> int:
     from mapbench.bench.suites.reading import DEFAULT_SUITE, suite_of
     from mapbench.bench.suites.values import checked_memory
     from mapbench.records import store
-    from mapbench.solvers.interrupts import ctrl_c_held
+    from mapbench.runtime.interrupts import ctrl_c_held
 
     distinct = dict.fromkeys(sources or [DEFAULT_SUITE])
     chosen = [suite_of(one, given["format"], given["allow_commands"]) for one in distinct]

@@ -41,7 +41,7 @@ def _facts(model: "Model") -> dict[str, Any]:
     import numpy as np
 
     from mapbench.graphs import estimate_growth
-    from mapbench.solvers.clock import Clock
+    from mapbench.runtime.clock import Clock
     from mapbench.solvers.exact.elimination import Elimination
     from mapbench.solvers.start import Budget, start_run
 

@@ -56,8 +56,8 @@ def solve(
 ) -> int:
     """Find the best assignment, and a bound on its error."""
     import mapbench
+    from mapbench.runtime.interrupts import ctrl_c_held
     from mapbench.solvers import registry
-    from mapbench.solvers.interrupts import ctrl_c_held
     from mapbench.solvers.start import Budget
 
     budget, options = vars(Budget.of(time_limit, seed, threads)), common.key_values(option)

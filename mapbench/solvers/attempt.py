@@ -14,7 +14,7 @@ from mapbench.kernels.normal_form import NormalForm
 from mapbench.model import Model
 from mapbench.model.arrays import Ints, starts_of
 from mapbench.result import BoundSource, StopReason
-from mapbench.solvers.clock import Clock
+from mapbench.runtime.clock import Clock
 from mapbench.solvers.run import Run
 from mapbench.solvers.start import Budget, start_run
 

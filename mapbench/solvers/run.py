@@ -16,7 +16,7 @@ from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, common_d
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.result import BoundSource, StopReason
-from mapbench.solvers.clock import Clock
+from mapbench.runtime.clock import Clock
 
 RELATIVE_GAP = 1e-9
 EXACT_INTEGERS = 2.0**53
@@ -24,10 +24,6 @@ EXACT_INTEGERS = 2.0**53
 
 _TRACE_RESOLUTION = 0.02
 _SHORTEST_SLICE, _LONGEST_SLICE = 0.0005, 0.05
-
-
-class OutOfTime(Exception):
-    """The run's time ended, or it was halted, before a piece of work had its answer."""
 
 
 @dataclass(eq=False)

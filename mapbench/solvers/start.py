@@ -10,7 +10,7 @@ from mapbench.errors import InputError
 from mapbench.kernels.normal_form import NormalForm, normal_form
 from mapbench.model import Model
 from mapbench.options import Options, option
-from mapbench.solvers.clock import Clock
+from mapbench.runtime.clock import Clock
 from mapbench.solvers.run import Run
 
 

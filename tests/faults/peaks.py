@@ -10,7 +10,8 @@ import threading
 from pathlib import Path
 
 import mapbench as mb
-from mapbench.solvers import memory, registry
+from mapbench.runtime import memory
+from mapbench.solvers import registry
 from mapbench.solvers.programs.base import ProgramSolver
 from mapbench.solvers.start import untimed_run
 from tests.faults.models import band, image, tangle

@@ -15,11 +15,11 @@ from hypothesis import given
 
 import mapbench as mb
 from mapbench.result import StopReason
+from mapbench.runtime.clock import Clock
+from mapbench.runtime.interrupts import ctrl_c_held
 from mapbench.solvers import verdict
 from mapbench.solvers.attempt import Attempt
 from mapbench.solvers.base import Solver
-from mapbench.solvers.clock import Clock
-from mapbench.solvers.interrupts import ctrl_c_held
 from mapbench.solvers.start import Budget, untimed_run
 from tests import oracle
 from tests.faults.models import OUR_SOLVERS, image, tangle
@@ -193,6 +193,6 @@ def test_a_second_press_is_held_back_until_it_is_insistent(monkeypatch):
         signal.raise_signal(signal.SIGINT)
         signal.raise_signal(signal.SIGINT)
         assert ctrl_c.pressed
-        monkeypatch.setattr("mapbench.solvers.interrupts._INSISTENT_SECONDS", -1)
+        monkeypatch.setattr("mapbench.runtime.interrupts._INSISTENT_SECONDS", -1)
         with pytest.raises(KeyboardInterrupt):
             signal.raise_signal(signal.SIGINT)

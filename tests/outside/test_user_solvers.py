@@ -15,7 +15,8 @@ from hypothesis import given
 import mapbench as mb
 from mapbench.errors import OutsideSolverError
 from mapbench.options import option
-from mapbench.solvers import clock, start
+from mapbench.runtime import clock
+from mapbench.solvers import start
 from mapbench.solvers.outside import Answer, OutsideSolver
 from tests import oracle
 from tests.strategies import any_models

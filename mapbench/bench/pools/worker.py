@@ -19,9 +19,9 @@ from mapbench.bench.pools.process_tree import ProcessTree
 from mapbench.errors import InputError, MapbenchError
 from mapbench.model import Model
 from mapbench.records.record import NoResult, Record, without_result
-from mapbench.solvers import clock
+from mapbench.runtime import clock
+from mapbench.runtime.interrupts import STOP_SIGNALS, ctrl_c_held
 from mapbench.solvers.base import Solver
-from mapbench.solvers.interrupts import STOP_SIGNALS, ctrl_c_held
 
 _WARM_UP_SECONDS = 0.02
 _WIND_DOWN_SECONDS = 0.2

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from mapbench.kernels.memory import fits, refusal
 from mapbench.options import option
 from mapbench.result import StopReason
+from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.auto.cheap_elimination import eliminated_at_once, opening_budget
 from mapbench.solvers.base import Solver
-from mapbench.solvers.memory import bytes_needed
 from mapbench.solvers.run import Run
 
 

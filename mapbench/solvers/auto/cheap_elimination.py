@@ -7,10 +7,11 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.memory import fits
+from mapbench.runtime.clock import OutOfTime
+from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, tree_bytes
 from mapbench.solvers.exact.orders import Forecast, OrderSearch
-from mapbench.solvers.memory import bytes_needed
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.solvers.run import Run
 
 QUICK_OPERATIONS = 4e6
 """Elimination this cheap beats any bound: about ten milliseconds."""

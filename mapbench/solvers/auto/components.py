@@ -10,9 +10,9 @@ from mapbench.kernels.adjacency import adjacency_of
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.regions import swept
 from mapbench.model.arrays import Ints, starts_of
+from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.auto.proof_tree import ProofNode
 from mapbench.solvers.auto.subproblem import Subproblem
-from mapbench.solvers.run import OutOfTime
 
 if TYPE_CHECKING:
     from mapbench.solvers.auto.prover import Prover

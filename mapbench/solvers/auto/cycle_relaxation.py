@@ -8,10 +8,10 @@ from mapbench.kernels.cycles.separation import paths_for, separate
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.memory import fits
 from mapbench.model.arrays import Floats, Ints
+from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.auto.cycle_start import CycleStart
 from mapbench.solvers.auto.duals import Dual
 from mapbench.solvers.cuts.binary import edge_tables
-from mapbench.solvers.memory import bytes_needed
 from mapbench.solvers.run import Run
 
 _STEP = 30.0

@@ -1,9 +1,10 @@
 """For a model on which `auto`'s tasks do not fit in memory together: plain solvers, one at a time."""
 
 from mapbench.errors import UnsupportedModelError
+from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers import registry
 from mapbench.solvers.auto.ledger import Ledger
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.solvers.run import Run
 
 _SHARES = {"icm": 0.1, "mincut": 1.0, "expansion": 0.5, "trws": 0.6, "loc": 0.7, "annealing": 1.0}
 """Of the time that is left when each starts."""

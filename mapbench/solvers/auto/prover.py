@@ -12,6 +12,8 @@ from mapbench.kernels.memory import fits
 from mapbench.kernels.spins import has_spin_form
 from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource
+from mapbench.runtime.clock import OutOfTime
+from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.auto import simplification
 from mapbench.solvers.auto.bounding import Bounding, Raised
 from mapbench.solvers.auto.branching import choose_split
@@ -22,8 +24,7 @@ from mapbench.solvers.auto.ledger import Ledger
 from mapbench.solvers.auto.proof_tree import ProofNode
 from mapbench.solvers.auto.subproblem import Subproblem
 from mapbench.solvers.cuts.fusion import fuse_labels
-from mapbench.solvers.memory import bytes_needed
-from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, OutOfTime, Run
+from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, Run
 
 _MOST_OPERATIONS, _MOST_CHECKABLE_OPERATIONS = 6e8, 1e8
 """At most 2.4 GB of messages for us; and seconds of work for the checker."""

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from mapbench.solvers.memory import MemoryWatch
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.runtime.clock import OutOfTime
+from mapbench.runtime.memory import MemoryWatch
+from mapbench.solvers.run import Run
 
 _TURN_SECONDS = 0.01
 _POLL_SECONDS = 0.005

@@ -1,8 +1,8 @@
 """Cycles of moves until none helps."""
 
 from mapbench.result import StopReason
+from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.cuts.movers import Mover
-from mapbench.solvers.run import OutOfTime
 
 # Once the cost is this far below the ceiling, the grid that costs are rounded to is made finer.
 _REFINEMENT = 2.0**-8

@@ -14,11 +14,11 @@ from mapbench.kernels.normal_form import normal_form
 from mapbench.kernels.propagation import UNTIMED
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
+from mapbench.runtime.interrupts import interruptible
+from mapbench.runtime.memory import require_room
 from mapbench.solvers.cuts.binary import non_binary_factor, with_edges
 from mapbench.solvers.cuts.cut import Cut
 from mapbench.solvers.cuts.qpbo import UNDECIDED, decided_labels, double_cover
-from mapbench.solvers.interrupts import interruptible
-from mapbench.solvers.memory import require_room
 
 
 @interruptible

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.result import BoundSource, StopReason
+from mapbench.runtime.memory import require_room
 from mapbench.solvers.base import Solver
 from mapbench.solvers.cuts.binary import Submodular, non_binary_factor, submodular_form
 from mapbench.solvers.cuts.cut import Cut
-from mapbench.solvers.memory import require_room
 from mapbench.solvers.run import Run
 
 

@@ -13,7 +13,8 @@ from mapbench.kernels.cuts.move_space import move_space, region
 from mapbench.kernels.cuts.network import SOURCE, network_for
 from mapbench.kernels.memory import affordable
 from mapbench.model.arrays import Floats, Ints
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.runtime.clock import OutOfTime
+from mapbench.solvers.run import Run
 
 _KEPT_FLOW_BYTES = 2**29
 _FIRST_WORK = 200_000

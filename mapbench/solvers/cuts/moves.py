@@ -16,10 +16,10 @@ from mapbench.kernels.propagation import UNTIMED
 from mapbench.model.arrays import Ints
 from mapbench.options import option
 from mapbench.result import BoundSource, StopReason
+from mapbench.runtime.memory import require_room
 from mapbench.solvers.base import Solver
 from mapbench.solvers.cuts.descent import descend
 from mapbench.solvers.cuts.movers import Expander, Mover, Swapper
-from mapbench.solvers.memory import require_room
 from mapbench.solvers.run import Run
 
 

@@ -11,6 +11,7 @@ from mapbench.kernels.cuts.network import SOURCE
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.model.arrays import Ints, starts_of
 from mapbench.result import BoundSource, StopReason
+from mapbench.runtime.memory import require_room
 from mapbench.solvers.base import Solver
 from mapbench.solvers.cuts.binary import (
     Submodular,
@@ -20,7 +21,6 @@ from mapbench.solvers.cuts.binary import (
 )
 from mapbench.solvers.cuts.cut import Cut
 from mapbench.solvers.cuts.mincut import require_binary
-from mapbench.solvers.memory import require_room
 from mapbench.solvers.run import Run
 
 UNDECIDED = -1

@@ -9,8 +9,8 @@ from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.enumeration import Enumeration, enumerate_labels
 from mapbench.options import option
 from mapbench.result import StopReason
+from mapbench.runtime.memory import require_room
 from mapbench.solvers.base import Solver
-from mapbench.solvers.memory import require_room
 from mapbench.solvers.run import Run
 
 

@@ -10,9 +10,9 @@ from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.memory import fits, refusal
 from mapbench.model.arrays import Floats, Ints
-from mapbench.solvers.clock import heed_interrupt
+from mapbench.runtime.clock import OutOfTime, heed_interrupt
 from mapbench.solvers.exact.orders import Forecast
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.solvers.run import Run
 
 MINIMISE, SUM = 0.0, 1.0
 """Temperatures: max-product and sum-product, in terms of costs."""

@@ -7,9 +7,10 @@ import numpy as np
 
 from mapbench.model.arrays import Floats
 from mapbench.result import StopReason
+from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.exact.bucket_tree import MINIMISE
 from mapbench.solvers.exact.elimination import Elimination
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.solvers.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)

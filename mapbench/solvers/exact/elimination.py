@@ -8,11 +8,12 @@ import numpy as np
 from mapbench.errors import OptionError
 from mapbench.options import option
 from mapbench.result import StopReason
+from mapbench.runtime.clock import OutOfTime
+from mapbench.runtime.memory import bytes_needed, memory_option, require_room
 from mapbench.solvers.base import Solver
 from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, tree_bytes
 from mapbench.solvers.exact.orders import Forecast, OrderSearch
-from mapbench.solvers.memory import bytes_needed, memory_option, require_room
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.solvers.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from mapbench.kernels.adjacency import Adjacency
 from mapbench.kernels.elimination import ordering
 from mapbench.kernels.regions import swept
 from mapbench.model.arrays import Ints
-from mapbench.solvers.clock import Clock, heed_interrupt
+from mapbench.runtime.clock import Clock, heed_interrupt
 
 _ENTRIES_PER_ORDERED_NODE = 30_000
 """Eliminating this many entries takes about ten times as long as ordering one node by min-fill."""

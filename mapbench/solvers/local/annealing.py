@@ -14,9 +14,9 @@ from mapbench.kernels.spins import SpinGraph, has_spin_form, labels_of, spin_gra
 from mapbench.model.arrays import Floats, Ints
 from mapbench.options import option
 from mapbench.result import StopReason
+from mapbench.runtime.memory import require_room
 from mapbench.solvers.base import Solver
 from mapbench.solvers.local.icm import descend, forbidden_price
-from mapbench.solvers.memory import require_room
 from mapbench.solvers.run import Run
 
 _SAMPLED_VARIABLES = 300

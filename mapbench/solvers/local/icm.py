@@ -9,8 +9,8 @@ from mapbench.kernels.single_site import sweep_labels
 from mapbench.model.arrays import Ints
 from mapbench.options import option
 from mapbench.result import StopReason
+from mapbench.runtime.memory import require_room
 from mapbench.solvers.base import Solver
-from mapbench.solvers.memory import require_room
 from mapbench.solvers.run import Run
 
 

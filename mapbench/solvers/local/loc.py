@@ -8,10 +8,10 @@ from mapbench.errors import OptionError, UnsupportedModelError
 from mapbench.kernels.memory import NEGLIGIBLE, affordable
 from mapbench.options import option
 from mapbench.result import StopReason
+from mapbench.runtime.memory import require_room
 from mapbench.solvers.base import Solver
 from mapbench.solvers.local.loc_draws import Border, Draws, lattice_shape, practical_law
 from mapbench.solvers.local.loc_search import LocSearch, RegionBudget, TooWide
-from mapbench.solvers.memory import require_room
 from mapbench.solvers.run import Run
 from mapbench.theory import schedule
 

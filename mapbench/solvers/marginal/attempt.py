@@ -7,11 +7,10 @@ from mapbench.kernels.normal_form import NormalForm
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.result import StopReason
+from mapbench.runtime.clock import Clock, OutOfTime
+from mapbench.runtime.interrupts import ctrl_c_held
 from mapbench.solvers.attempt import Attempt
-from mapbench.solvers.clock import Clock
-from mapbench.solvers.interrupts import ctrl_c_held
 from mapbench.solvers.marginal.search import MarginalOptions, MarginalSearch
-from mapbench.solvers.run import OutOfTime
 from mapbench.solvers.start import Budget
 
 

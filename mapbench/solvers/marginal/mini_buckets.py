@@ -17,7 +17,8 @@ from mapbench.kernels.elimination.passes import UNLIMITED, contract_list
 from mapbench.kernels.factor_graph import table_sizes
 from mapbench.kernels.memory import fits
 from mapbench.model.arrays import Floats, Ints
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.runtime.clock import OutOfTime
+from mapbench.solvers.run import Run
 
 
 class MiniBuckets:

@@ -14,11 +14,11 @@ from mapbench.kernels.regions import collect_ball
 from mapbench.model.arrays import Ints
 from mapbench.options import Options, option
 from mapbench.result import StopReason
+from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers import registry
 from mapbench.solvers.local.annealing import Chain
 from mapbench.solvers.marginal.mini_buckets import MiniBuckets
 from mapbench.solvers.marginal.summation import Summation, doubts, widest_summation
-from mapbench.solvers.memory import bytes_needed
 from mapbench.solvers.run import Run
 
 _OPERATIONS_PER_SECOND = 5e7

@@ -11,9 +11,9 @@ from mapbench.kernels.messages.forms import Forms
 from mapbench.kernels.messages.schedules import Update
 from mapbench.options import checked, option
 from mapbench.result import StopReason
-from mapbench.solvers.clock import heed_interrupt
+from mapbench.runtime.clock import OutOfTime, heed_interrupt
+from mapbench.runtime.memory import MAX_MESSAGE_ENTRIES, require_indices, require_messages, require_room
 from mapbench.solvers.exact.orders import OrderSearch
-from mapbench.solvers.memory import MAX_MESSAGE_ENTRIES, require_indices, require_messages, require_room
 from mapbench.solvers.messages.cluster_graphs import (
     ClusterGraph,
     Variables,
@@ -24,7 +24,7 @@ from mapbench.solvers.messages.cluster_graphs import (
 from mapbench.solvers.messages.cluster_setup import cluster_setup
 from mapbench.solvers.messages.max_product import MaxProduct, Setup
 from mapbench.solvers.programs.child import in_child
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.solvers.run import Run
 
 _DEFAULT_TOTAL_ENTRIES, _DEFAULT_MOST_ENTRIES = 1 << 21, 1 << 16
 _STOPPABLE_FACTORS = 200_000

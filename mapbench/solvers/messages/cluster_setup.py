@@ -17,7 +17,7 @@ from mapbench.kernels.messages.schedules import Update
 from mapbench.kernels.messages.wiring import EARLIER, Wiring, wiring_of
 from mapbench.model.arrays import Ints, starts_of
 from mapbench.result import BoundSource
-from mapbench.solvers.clock import heed_interrupt
+from mapbench.runtime.clock import heed_interrupt
 from mapbench.solvers.messages.cluster_graphs import ClusterGraph
 from mapbench.solvers.messages.max_product import Setup
 from mapbench.solvers.messages.passing import BELIEFS_ONLY, INWARD, make_pass

@@ -19,7 +19,7 @@ from mapbench.kernels.messages.rounding import Guide
 from mapbench.kernels.messages.rows import HUGE
 from mapbench.kernels.propagation import UNTIMED, arc_consistent
 from mapbench.model.arrays import Floats, Ints
-from mapbench.solvers.memory import require_messages
+from mapbench.runtime.memory import require_messages
 from mapbench.solvers.messages.rounder import Rounder
 
 _EPSILON = sys.float_info.epsilon

@@ -15,8 +15,8 @@ from mapbench.kernels.messages.wiring import Wiring
 from mapbench.kernels.propagation import arc_consistent
 from mapbench.options import option
 from mapbench.result import BoundSource, StopReason
+from mapbench.runtime.memory import memory_option, require_messages
 from mapbench.solvers.base import Solver
-from mapbench.solvers.memory import memory_option, require_messages
 from mapbench.solvers.messages.passing import Passing, Schedule
 from mapbench.solvers.run import Run
 

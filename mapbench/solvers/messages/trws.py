@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from mapbench.options import option
 from mapbench.result import BoundSource, StopReason
+from mapbench.runtime.memory import memory_option
 from mapbench.solvers.base import Solver
-from mapbench.solvers.memory import memory_option
 from mapbench.solvers.messages.bounds import report_dual_bound
 from mapbench.solvers.messages.dual_ascent import DualAscent
 from mapbench.solvers.run import Run

@@ -12,7 +12,7 @@ from typing import IO
 import psutil
 
 from mapbench.errors import OutsideSolverError
-from mapbench.solvers.interrupts import STOP_SIGNALS
+from mapbench.runtime.interrupts import STOP_SIGNALS
 from mapbench.solvers.run import Run
 
 STOP_SECONDS = 0.3

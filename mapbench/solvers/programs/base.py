@@ -11,13 +11,14 @@ import numpy as np
 from mapbench.kernels.factor_graph import table_sizes
 from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource, StopReason
+from mapbench.runtime.clock import OutOfTime
+from mapbench.runtime.memory import memory_option, message_entries, require_indices, require_room
 from mapbench.solvers.base import Solver
-from mapbench.solvers.memory import memory_option, message_entries, require_indices, require_room
 from mapbench.solvers.programs.child import in_child
 from mapbench.solvers.programs.integer_program import IntegerProgram, integer_program
 from mapbench.solvers.programs.job import Job, supervise
 from mapbench.solvers.programs.rounding import offer_greedy_labels
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.solvers.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)

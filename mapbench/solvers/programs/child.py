@@ -21,10 +21,11 @@ import numpy as np
 
 from mapbench.model.arrays import Ints
 from mapbench.result import BoundSource
-from mapbench.solvers import clock
-from mapbench.solvers.interrupts import STOP_SIGNALS
+from mapbench.runtime import clock
+from mapbench.runtime.clock import OutOfTime
+from mapbench.runtime.interrupts import STOP_SIGNALS
 from mapbench.solvers.programs.job import Answer, Job, supervise
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.solvers.run import Run
 
 # Ctrl-C and a scheduler's SIGTERM reach every process of a job. The parent decides what they mean.
 _PROGRAM = f"import signal as s; s.signal(s.SIGINT, s.SIG_IGN); from {__name__} import serve; serve()"

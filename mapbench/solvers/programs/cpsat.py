@@ -8,9 +8,9 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 from mapbench.kernels.memory import affordable
-from mapbench.solvers.memory import bytes_needed
+from mapbench.runtime.clock import OutOfTime
+from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.programs.base import ExactProgramSolver, Round
-from mapbench.solvers.run import OutOfTime
 
 
 @dataclass(frozen=True, kw_only=True)

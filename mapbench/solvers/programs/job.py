@@ -9,8 +9,9 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
 
-from mapbench.solvers.memory import MemoryWatch
-from mapbench.solvers.run import OutOfTime, Run
+from mapbench.runtime.clock import OutOfTime
+from mapbench.runtime.memory import MemoryWatch
+from mapbench.solvers.run import Run
 
 Answer = TypeVar("Answer")
 

@@ -11,12 +11,13 @@ from mapbench.kernels.dual_bound import dual_bound
 from mapbench.kernels.rounding import SETTLED
 from mapbench.model.arrays import Floats
 from mapbench.result import BoundSource
+from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.programs import highs
 from mapbench.solvers.programs.base import ProgramSolver, draw_seed
 from mapbench.solvers.programs.job import Job, supervise
 from mapbench.solvers.programs.polytope import Polytope, local_polytope
 from mapbench.solvers.programs.rounding import offer_rounded_labels
-from mapbench.solvers.run import RELATIVE_GAP, OutOfTime, Run
+from mapbench.solvers.run import RELATIVE_GAP, Run
 
 _CLIP = 64
 """Costs are clipped at this many times the estimate of the LP's value."""

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pulp
 
+from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.programs import highs
 from mapbench.solvers.programs.base import ExactProgramSolver, Round
 from mapbench.solvers.programs.integer_program import HEADROOM
-from mapbench.solvers.run import RELATIVE_GAP, OutOfTime
+from mapbench.solvers.run import RELATIVE_GAP
 
 _MIP_TOLERANCE = 1e-6
 _RELATIVE_ERROR = 1e-11

@@ -18,6 +18,10 @@ pause_watchers: list[Callable[[bool], None]] = []
 """Told when any clock of this process stops (True) or starts again, so that a hard limit can wait too."""
 
 
+class OutOfTime(Exception):
+    """The run's time ended, or it was halted, before a piece of work had its answer."""
+
+
 class Clock:
     def __init__(self) -> None:
         self._lock = threading.Lock()

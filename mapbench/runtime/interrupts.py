@@ -15,8 +15,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, ParamSpec, TypeVar
 
 from mapbench.errors import UnsupportedModelError
-from mapbench.solvers.clock import Clock
-from mapbench.solvers.run import OutOfTime
+from mapbench.runtime.clock import Clock, OutOfTime
 
 Answer = TypeVar("Answer")
 Arguments = ParamSpec("Arguments")
