@@ -4,7 +4,6 @@ KeyboardInterrupt waits for a kernel or for LLVM to return, and is lost if it fa
 callbacks. So the work runs on a second thread, and the main one, which alone gets signals, only waits.
 """
 
-import contextvars
 import functools
 import math
 import signal
@@ -12,18 +11,17 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec
 
 from mapbench.errors import UnsupportedModelError
 from mapbench.runtime.clock import Clock, OutOfTime
+from mapbench.runtime.thread import POLL_SECONDS, Answer, NoThreadError, StoppableThread
 
-Answer = TypeVar("Answer")
 Arguments = ParamSpec("Arguments")
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 """Each counts as Ctrl-C where it is set to raise KeyboardInterrupt, as the commands set SIGTERM."""
 
-_POLL_SECONDS = 0.02
 _GRACE_SECONDS = 0.4
 """How long interrupted work may take to hand in what it has."""
 _INSISTENT_SECONDS = 5.0
@@ -63,44 +61,25 @@ class CtrlC:
         """
         if not any(map(callable, _handlers().values())):
             return work()
-        outcome: dict[str, Any] = {}
-        # Not `Thread.join`, which takes a thread for ended if an exception cuts the wait short.
-        (working := threading.Lock()).acquire()
-
-        def attempt() -> None:
-            try:
-                outcome["answer"] = work()
-            except BaseException as error:
-                outcome["error"] = error
-            working.release()
-
-        # No daemon, because native code that comes back to a dying interpreter aborts the process.
-        thread = threading.Thread(
-            target=contextvars.copy_context().run, args=(attempt,), name="mapbench-solve"
-        )
+        thread = StoppableThread(lambda _: work(), "mapbench-solve")
         try:
             thread.start()
-            while not (self.pressed or working.acquire(timeout=_POLL_SECONDS)):
+            while not (self.pressed or thread.wait(POLL_SECONDS)):
                 pass
+        except NoThreadError:
+            return self.in_place(work, clock)
         except KeyboardInterrupt:  # From the application's own handler.
             self.pressed = True
-        except RuntimeError:
-            if thread.ident:
-                raise
-            return self.in_place(work, clock)  # The system has no thread to spare.
-        finally:
-            if self.pressed or (thread.ident and not outcome):
-                clock.interrupt()
-        if outcome or (self.pressed and _acquired(working, grace)):
-            thread.join()
-        # An error's frames hold the work's arrays, which no cycle through `outcome` may keep alive.
-        if self.pressed and isinstance(outcome.get("error"), OutOfTime | UnsupportedModelError):
-            outcome.clear()
-        if "error" in outcome:
-            raise outcome.pop("error")
-        if self.pressed:
-            raise KeyboardInterrupt
-        return outcome["answer"]
+        except BaseException:
+            clock.interrupt()
+            raise
+        if not self.pressed:
+            return thread.answer()
+        clock.interrupt()
+        with suppress(OutOfTime, UnsupportedModelError):
+            if thread.wait(grace):
+                thread.answer()
+        raise KeyboardInterrupt
 
 
 @contextmanager
@@ -135,9 +114,3 @@ def interruptible(function: Callable[Arguments, Answer]) -> Callable[Arguments, 
 def _handlers() -> dict[int, object]:
     is_main = threading.current_thread() is threading.main_thread()
     return {number: signal.getsignal(number) for number in STOP_SIGNALS if is_main}
-
-
-def _acquired(lock: threading.Lock, seconds: float) -> bool:
-    with suppress(KeyboardInterrupt):
-        return lock.acquire(timeout=seconds)
-    return False

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 import mapbench as mb
+from mapbench.runtime.thread import Leash
 from mapbench.solvers import registry
-from mapbench.solvers.programs.job import Job
 from tests.faults.models import image, tangle
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -135,14 +135,14 @@ def test_cluster_bp_gives_the_same_in_its_own_process(monkeypatch):
 
 
 def test_a_back_end_that_is_killed_for_its_memory_loses_no_answer(monkeypatch):
-    post, others = Job.post, set(psutil.Process().children())
+    post, others = Leash.post, set(psutil.Process().children())
 
-    def killing(job, *arguments):
+    def killing(leash, *arguments):
         for child in set(psutil.Process().children()) - others:
             child.kill()
-        post(job, *arguments)
+        post(leash, *arguments)
 
-    monkeypatch.setattr(Job, "post", killing)
+    monkeypatch.setattr(Leash, "post", killing)
     result = mb.solve(tangle(200, 8), "milp", time_limit=None)
     assert result.status == "feasible"
     assert "signal 9" in result.details["out_of_memory"]

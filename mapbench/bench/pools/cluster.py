@@ -3,14 +3,13 @@
 import itertools
 import logging
 import pickle
-import threading
 import time
 import uuid
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Self
 
 import cloudpickle
@@ -23,6 +22,7 @@ from mapbench.bench.pools.limits import Limits
 from mapbench.errors import ClusterError, MapbenchError
 from mapbench.optional import require
 from mapbench.records.record import Record
+from mapbench.runtime.thread import StoppableThread
 
 distributed = require("distributed", "distributed")
 
@@ -122,16 +122,11 @@ class ClusterPool:
 
 def _connect(address: str) -> Any:
     """Dask's own time-out does not cover a port where something else listens in silence."""
-    outcome: Future[Any] = Future()
-
-    def attempt() -> None:
-        try:
-            outcome.set_result(distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
+    client = partial(distributed.Client, address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    attempt = StoppableThread(lambda _: client(), "mapbench-connect", daemon=True).start()
     try:
-        return outcome.result(1.5 * _CONNECT_SECONDS)
+        if attempt.wait(1.5 * _CONNECT_SECONDS):
+            return attempt.answer()
+        raise TimeoutError("timed out")
     except Exception as error:
-        raise ClusterError(f"{address}: no Dask scheduler answers: {str(error) or 'timed out'}") from None
+        raise ClusterError(f"{address}: no Dask scheduler answers: {error}") from None

@@ -13,11 +13,12 @@ from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource, StopReason
 from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.memory import memory_option, message_entries, require_indices, require_room
+from mapbench.runtime.thread import Leash
 from mapbench.solvers.base import Solver
 from mapbench.solvers.programs.child import in_child
 from mapbench.solvers.programs.integer_program import IntegerProgram, integer_program
-from mapbench.solvers.programs.job import Job, supervise
 from mapbench.solvers.programs.rounding import offer_greedy_labels
+from mapbench.solvers.programs.supervision import supervise
 from mapbench.solvers.run import Run
 
 
@@ -53,17 +54,17 @@ class ProgramSolver(Solver):
 
 @dataclass(frozen=True)
 class Round:
-    """One solve of an integer program, as its back end sees it from the job's thread."""
+    """One solve of an integer program, as its back end sees it from its own thread."""
 
     program: IntegerProgram
     start: Ints | None
     """A feasible value for every column."""
     seed: int
     run: Run
-    job: Job
+    leash: Leash
 
     def found(self, solution: Floats | Ints) -> None:
-        self.job.post(self.run.offer, self.program.labels_of(solution))
+        self.leash.post(self.run.offer, self.program.labels_of(solution))
 
     def bounded(self, bound: float) -> None:
         """Take a bound in the program's units, with the back end's tolerances already allowed for."""
@@ -77,10 +78,10 @@ class Round:
 
     def counted(self, **counts: float) -> None:
         for name, count in counts.items():
-            self.job.post(add_to_detail, self.run, name, count)
+            self.leash.post(add_to_detail, self.run, name, count)
 
     def _post_bound(self, bound: float) -> None:
-        self.job.post(self.run.raise_bound, bound, BoundSource.OUTSIDE_SOLVER)
+        self.leash.post(self.run.raise_bound, bound, BoundSource.OUTSIDE_SOLVER)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,11 +100,11 @@ class ExactProgramSolver(ProgramSolver):
     def solve_round(self, this: Round) -> None:
         """Report to `this` all that is found, and raise `OutOfTime` if stopped short."""
 
-    def _round(self, run: Run, known: Ints | None, known_cost: float, seed: int, job: Job) -> None:
-        program = integer_program(run.graph, run.integer_costs, known_cost, job)
-        job.check()
+    def _round(self, run: Run, known: Ints | None, known_cost: float, seed: int, leash: Leash) -> None:
+        program = integer_program(run.graph, run.integer_costs, known_cost, leash)
+        leash.check()
         self.solve_round(
-            Round(program, None if known is None else program.solution_of(known), seed, run, job)
+            Round(program, None if known is None else program.solution_of(known), seed, run, leash)
         )
 
 

@@ -24,7 +24,8 @@ from mapbench.result import BoundSource
 from mapbench.runtime import clock
 from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.interrupts import STOP_SIGNALS
-from mapbench.solvers.programs.job import Answer, Job, supervise
+from mapbench.runtime.thread import Answer, Leash
+from mapbench.solvers.programs.supervision import supervise
 from mapbench.solvers.run import Run
 
 # Ctrl-C and a scheduler's SIGTERM reach every process of a job. The parent decides what they mean.
@@ -66,7 +67,7 @@ def _stop_signals_blocked() -> Iterator[None]:
 
 
 def _relay(
-    child: subprocess.Popen[bytes], work: Callable[[Run], Answer], run: Run, seed: int, job: Job
+    child: subprocess.Popen[bytes], work: Callable[[Run], Answer], run: Run, seed: int, leash: Leash
 ) -> Answer:
     """The parent's side: send the task, and hand all that comes back to the run."""
     assert child.stdin is not None
@@ -81,22 +82,22 @@ def _relay(
         contextlib.ExitStack() as pause,
     ):
         _send(child.stdin, task)
-        job.interrupt = partial(_tell_to_stop, child.stdin)
+        leash.interrupt = partial(_tell_to_stop, child.stdin)
         while True:
             kind, arguments, details = pickle.load(child.stdout)
-            job.post(run.details.update, details)
+            leash.post(run.details.update, details)
             if kind == "paused" and arguments[0]:
                 pause.enter_context(run.clock.paused())
             elif kind == "paused":
                 pause.close()
             elif kind != "ended":
-                job.post(getattr(run, kind), *arguments)
+                leash.post(getattr(run, kind), *arguments)
             else:
                 child.kill()
                 if isinstance(arguments[0], Exception):
                     raise arguments[0]
                 return arguments[0]
-    job.check()
+    leash.check()
     # A back end aborts when an allocation fails on one of its threads, and the system kills to get memory.
     if os.name == "posix" and -child.returncode in (signal.SIGABRT, signal.SIGKILL):
         raise MemoryError(f"the back end's process was ended by signal {-child.returncode}")

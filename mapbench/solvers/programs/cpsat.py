@@ -26,8 +26,8 @@ class CpSat(ExactProgramSolver):
         largest = float(np.abs(costs).sum())
         allowance = 8 * sys.float_info.epsilon * largest
         solver.best_bound_callback = lambda bound: this.bounded(bound - allowance)
-        this.job.interrupt = solver.stop_search
-        this.job.check()
+        this.leash.interrupt = solver.stop_search
+        this.leash.check()
 
         status = solver.solve(model, _Incumbents(this))
         this.counted(
@@ -51,11 +51,11 @@ def _model(this: Round) -> cp_model.CpModel:
     model = cp_model.CpModel()
     proto = model.proto
     for upper in program.upper.tolist():
-        this.job.check()
+        this.leash.check()
         proto.variables.add().domain.extend((0, upper))
     literals = np.where(matrix.data > 0, matrix.indices, ~matrix.indices).tolist()
     for row, (first, end) in enumerate(pairwise(matrix.indptr.tolist())):
-        this.job.check()
+        this.leash.check()
         constraint = proto.constraints.add()
         kind = constraint.exactly_one if row < program.equalities else constraint.bool_or
         kind.literals.extend(literals[first:end])

@@ -18,7 +18,7 @@ from mapbench.formats.tables import Tables
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.model import Model
 from mapbench.model.arrays import starts_of
-from mapbench.solvers.programs.job import Job
+from mapbench.runtime.thread import Leash
 from mapbench.solvers.programs.polytope import local_polytope
 
 INFINITE_COST = 1e20
@@ -40,7 +40,7 @@ def write_mps(model: Model) -> Iterator[bytes]:
 def _program(model: Model) -> Program:
     tables = Tables.of(model)
     graph = _graph(model, tables)
-    polytope = local_polytope(graph, Job())
+    polytope = local_polytope(graph, Leash())
     # Readers disagree on the syntax and the sign of a constant, so a column that a row fixes carries it.
     flat = math.fsum(tables.costs[tables.table_start[:-1][tables.arities == 0]])
     constant = model.constant + flat

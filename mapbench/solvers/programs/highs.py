@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import highspy
 
-from mapbench.solvers.programs.job import Job
+from mapbench.runtime.thread import Leash
 
 Status: TypeAlias = highspy.HighsModelStatus
 
@@ -19,16 +19,16 @@ def set_options(highs: highspy.Highs, **options: Any) -> None:
             raise RuntimeError(f"HiGHS refused the option {name}={value!r}")
 
 
-def run_highs(highs: highspy.Highs, job: Job, seconds: float) -> Status:
-    """Call this on the job's thread only.
+def run_highs(highs: highspy.Highs, leash: Leash, seconds: float) -> Status:
+    """Call this on a supervised thread only.
 
     HiGHS keeps a pool of workers for each calling thread, and fails if `threads` differs from its
-    size. A job's thread is new, so no other solve, earlier or concurrent, has sized its pool.
+    size. A leash's thread is new, so no other solve, earlier or concurrent, has sized its pool.
     """
-    job.check()
+    leash.check()
 
     def poll(event: Any) -> None:
-        event.interrupt(job.stopped)
+        event.interrupt(leash.stopped)
 
     # The time limit applies to the sum of all of one object's runs.
     set_options(highs, time_limit=highs.getRunTime() + seconds, dual_feasibility_tolerance=DUAL_TOLERANCE)

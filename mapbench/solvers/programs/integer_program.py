@@ -15,7 +15,7 @@ from scipy import sparse
 
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Floats, Ints, starts_of
-from mapbench.solvers.programs.job import Job
+from mapbench.runtime.thread import Leash
 from mapbench.solvers.programs.polytope import local_polytope
 from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP
 
@@ -56,7 +56,9 @@ class IntegerProgram:
         return solution
 
 
-def integer_program(graph: FactorGraph, integer_costs: bool, known_cost: float, job: Job) -> IntegerProgram:
+def integer_program(
+    graph: FactorGraph, integer_costs: bool, known_cost: float, leash: Leash
+) -> IntegerProgram:
     """`known_cost` is that of some labels, or +inf. No optimum holds a dearer term, so those are left out."""
     ceiling = min(known_cost, sys.float_info.max)
     pairs = np.flatnonzero(table_sizes(graph) == 4)
@@ -64,7 +66,7 @@ def integer_program(graph: FactorGraph, integer_costs: bool, known_cost: float, 
     ends = graph.unary_start[graph.scope[graph.scope_start[pairs, None] + np.arange(2)]]
     plain = (tables <= ceiling).all(axis=1)
     pairs, tables, ends = pairs[plain], tables[plain], ends[plain]
-    polytope = local_polytope(_without_factors(graph, pairs), job, ceiling)
+    polytope = local_polytope(_without_factors(graph, pairs), leash, ceiling)
 
     terms = max(1, graph.num_variables + graph.num_factors)
     costs = np.concatenate([polytope.costs, tables.ravel()])
@@ -72,7 +74,7 @@ def integer_program(graph: FactorGraph, integer_costs: bool, known_cost: float, 
     costs, unit = whole_costs(costs, ceiling, terms, integer_costs)
     costs, (a, b, c, d) = costs[: len(polytope.costs)], costs[len(polytope.costs) :].reshape(-1, 4).T
 
-    job.check()
+    leash.check()
     # The entry left with a cost is (1, 1) if the coupling is positive, else (1, 0).
     coupling = a + d - b - c
     first, second = ends.T

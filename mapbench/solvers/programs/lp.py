@@ -12,11 +12,12 @@ from mapbench.kernels.rounding import SETTLED
 from mapbench.model.arrays import Floats
 from mapbench.result import BoundSource
 from mapbench.runtime.clock import OutOfTime
+from mapbench.runtime.thread import Leash
 from mapbench.solvers.programs import highs
 from mapbench.solvers.programs.base import ProgramSolver, draw_seed
-from mapbench.solvers.programs.job import Job, supervise
 from mapbench.solvers.programs.polytope import Polytope, local_polytope
 from mapbench.solvers.programs.rounding import offer_rounded_labels
+from mapbench.solvers.programs.supervision import supervise
 from mapbench.solvers.run import RELATIVE_GAP, Run
 
 _CLIP = 64
@@ -39,9 +40,9 @@ class Lp(ProgramSolver):
         _Relaxation(run, polytope, solver).solve()
 
 
-def _load(run: Run, seed: int, job: Job) -> tuple[Polytope, highspy.Highs]:
-    polytope = local_polytope(run.graph, job)
-    job.check()
+def _load(run: Run, seed: int, leash: Leash) -> tuple[Polytope, highspy.Highs]:
+    polytope = local_polytope(run.graph, leash)
+    leash.check()
     solver, matrix = highspy.Highs(), polytope.matrix
     # After presolve, a run that is cut short has no duals for the original rows.
     highs.set_options(
@@ -107,31 +108,31 @@ class _Relaxation:
                 break
         return None
 
-    def _iterate(self, unit: float, job: Job) -> highs.Status:
+    def _iterate(self, unit: float, leash: Leash) -> highs.Status:
         run, solver = self.run, self.solver
         rows = len(self.polytope.right_side)
         highs.set_options(
             solver, simplex_iteration_limit=max(_FIRST_ITERATIONS, rows // 8, self.iterations // 2)
         )
-        status = highs.run_highs(solver, job, max(0.0, run.seconds_left - self.reserve))
+        status = highs.run_highs(solver, leash, max(0.0, run.seconds_left - self.reserve))
         self.iterations += max(0, solver.getInfo().simplex_iteration_count)
-        job.post(run.details.update, {"lp_iterations": self.iterations})
+        leash.post(run.details.update, {"lp_iterations": self.iterations})
         if status in highs.INFEASIBLE:
             _, has_ray, ray = solver.getDualRay()
             if has_ray:
-                job.post(self._take_ray, np.array(ray[run.graph.num_variables :]))
+                leash.post(self._take_ray, np.array(ray[run.graph.num_variables :]))
         elif (solution := solver.getSolution()).dual_valid:
             marginals = np.array(solution.col_value[: len(run.graph.unary)]).clip(0, 1)
-            job.post(
-                self._take, job, marginals, unit * np.array(solution.row_dual[run.graph.num_variables :])
+            leash.post(
+                self._take, leash, marginals, unit * np.array(solution.row_dual[run.graph.num_variables :])
             )
         return status
 
-    def _take(self, job: Job, marginals: Floats, messages: Floats) -> None:
+    def _take(self, leash: Leash, marginals: Floats, messages: Floats) -> None:
         run = self.run
         began = run.clock.seconds
         run.raise_bound(dual_bound(run.graph, messages), BoundSource.DUAL)
-        if not (run.gap_closed or job.stopped):
+        if not (run.gap_closed or leash.stopped):
             offer_rounded_labels(run, marginals, messages)
         self.reserve = 2 * (run.clock.seconds - began)
 

@@ -49,13 +49,13 @@ def _problem(this: Round, scale: float) -> pulp.LpProblem:
     # Entries are integer too, though their labels imply it: HiGHS then finds odd-cycle cuts.
     variables = []
     for column, upper in enumerate(program.upper.tolist()):
-        this.job.check()
+        this.leash.check()
         # PuLP 3 orders columns by name.
         variables.append(problem.add_variable(f"x{column:010}", 0, upper, pulp.LpInteger))
     problem += _expression(list(zip(variables, (scale * program.costs).tolist(), strict=True)))
     starts, columns, signs = matrix.indptr.tolist(), matrix.indices.tolist(), matrix.data.tolist()
     for row, right_side in enumerate(program.right_side.tolist()):
-        this.job.check()
+        this.leash.check()
         total = _expression([(variables[columns[i]], signs[i]) for i in range(starts[row], starts[row + 1])])
         problem += total == right_side if row < program.equalities else total >= right_side
     return problem
@@ -77,7 +77,7 @@ class _ReportingHighs(pulp.HiGHS):
         solver.cbMipImprovingSolution.subscribe(lambda event: this.found(event.data_out.mip_solution))
         solver.cbMipInterrupt.subscribe(lambda event: self._report(event.data_out.mip_dual_bound))
 
-        status = highs.run_highs(solver, this.job, this.run.seconds_left)
+        status = highs.run_highs(solver, this.leash, this.run.seconds_left)
         info, solution = solver.getInfo(), solver.getSolution()
         this.counted(nodes=max(0, info.mip_node_count), lp_iterations=max(0, info.simplex_iteration_count))
         if solution.value_valid:
@@ -91,7 +91,7 @@ class _ReportingHighs(pulp.HiGHS):
                 self._report(info.mip_dual_bound)
             raise OutOfTime
         else:
-            this.job.post(this.run.details.update, {"back_end_failure": solver.modelStatusToString(status)})
+            this.leash.post(this.run.details.update, {"back_end_failure": solver.modelStatusToString(status)})
 
     def _report(self, bound: float) -> None:
         if bound > self._bound:

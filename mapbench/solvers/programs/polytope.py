@@ -15,7 +15,7 @@ from scipy import sparse
 from mapbench.kernels.dual_bound import message_starts
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Floats, Ints, starts_of
-from mapbench.solvers.programs.job import Job
+from mapbench.runtime.thread import Leash
 
 _ENTRIES_AT_ONCE = 1 << 17
 
@@ -29,7 +29,7 @@ class Polytope(NamedTuple):
     """Each column's upper bound: 1, or 0 for a label that is ruled out."""
 
 
-def local_polytope(graph: FactorGraph, job: Job, ceiling: float = sys.float_info.max) -> Polytope:
+def local_polytope(graph: FactorGraph, leash: Leash, ceiling: float = sys.float_info.max) -> Polytope:
     """Labels and entries that cost more than `ceiling` are ruled out."""
     variables, labels = graph.num_variables, len(graph.unary)
     starts = message_starts(graph)
@@ -46,7 +46,7 @@ def local_polytope(graph: FactorGraph, job: Job, ceiling: float = sys.float_info
 
     entry_start, strides, arities = starts_of(table_sizes(graph)), _strides(graph), np.diff(graph.scope_start)
     for first in range(0, entry_start[-1], _ENTRIES_AT_ONCE):
-        job.check()
+        leash.check()
         entry = np.arange(first, min(first + _ENTRIES_AT_ONCE, entry_start[-1]))
         factor = np.searchsorted(entry_start, entry, side="right") - 1
         entry -= entry_start[factor]
