@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.elimination.region import RegionSolver, solve_region_inline
-from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.jit import inlined, kernel, view
 from mapbench.kernels.regions import collect_ball, collect_square
 from mapbench.model.arrays import Floats, Ints
 
@@ -40,6 +40,16 @@ class LocState(NamedTuple):
     """Whether the variable's whole component has been solved."""
     counts: Ints
     largest_error: Floats
+
+
+def node_arrays(count: int) -> tuple[Ints, ...]:
+    """Room for a copy of the fields of `LocState` that have an entry for each variable."""
+    return tuple(np.empty(count, kind) for kind in (np.int32, np.int64, np.int64, np.int64, np.int32, bool))
+
+
+@inlined
+def is_finished(state: LocState) -> bool:
+    return state.counts[UNSETTLED] == 0 or state.counts[PROVED_INFEASIBLE] != 0
 
 
 @inlined
@@ -78,6 +88,48 @@ def book_update(
     state.counts[PROVED_INFEASIBLE] |= closed and not feasible
 
 
+@view
+def take_step(
+    solver: RegionSolver,
+    regions: Regions,
+    state: LocState,
+    step: int,
+    centre: int,
+    radius: int,
+    skip: bool,
+    until_settled: bool,
+) -> tuple[float, int, int]:
+    """Returns the gain, the work, and 0 or the size of the region in `regions.members` that was too wide."""
+    if until_settled and len(regions.shape) == 0 and state.settled[centre]:
+        state.counts[SKIPPED] += 1
+        return 0.0, 16, 0
+    if len(regions.shape) > 0:
+        size, complete = collect_square(regions.shape, centre, radius, regions.border, regions.members), True
+    else:
+        size, complete = collect_ball(solver.adjacency, centre, radius, regions.members, regions.seen)
+        if len(regions.hub_distance) > 0:
+            regions.seen[centre] = regions.hub_distance[centre] == 0
+            complete &= regions.hub_distance[centre] >= min(radius, 255)
+    region = regions.members[:size]
+    settled = len(regions.shape) == 0 and state.settled[centre] and not state.counts[PROVED_INFEASIBLE]
+    if skip and (settled or _is_known_optimal(state, region, centre, radius)):
+        state.counts[SKIPPED] += 1
+        if settled or radius != -state.centred_radius[centre]:
+            for variable in region:
+                state.last_step[np.uint32(variable)] = step
+        return 0.0, 16 * size, 0
+    outcome = solve_region_inline(solver, region, state.labels)
+    if outcome.solved < 0:
+        return 0.0, 16 * size, size
+    book_update(solver, state, step, outcome.solved, outcome.feasible, outcome.closed)
+    whole = complete and outcome.solved == size
+    state.counts[SHRUNK] += not whole
+    state.centred_at[centre] = step
+    state.centred_radius[centre] = radius if whole and outcome.feasible else -radius
+    state.largest_error[0] = max(state.largest_error[0], outcome.error)
+    return outcome.gain, 16 * size + outcome.work, 0
+
+
 @kernel
 def take_steps(
     solver: RegionSolver,
@@ -97,42 +149,12 @@ def take_steps(
     by being too wide.
     """
     for index in range(len(centres)):
-        if work <= 0 or (until_settled and (state.counts[UNSETTLED] == 0 or state.counts[PROVED_INFEASIBLE])):
+        if work <= 0 or (until_settled and is_finished(state)):
             return index, 0
-        step, centre, radius = first_step + index, centres[index], radii[index]
-        gains[index] = 0.0
-        if until_settled and len(regions.shape) == 0 and state.settled[centre]:
-            state.counts[SKIPPED] += 1
-            work -= 16
-            continue
-        if len(regions.shape) > 0:
-            size, complete = (
-                collect_square(regions.shape, centre, radius, regions.border, regions.members),
-                True,
-            )
-        else:
-            size, complete = collect_ball(solver.adjacency, centre, radius, regions.members, regions.seen)
-            if len(regions.hub_distance) > 0:
-                regions.seen[centre] = regions.hub_distance[centre] == 0
-                complete &= regions.hub_distance[centre] >= min(radius, 255)
-        region = regions.members[:size]
-        work -= 16 * size
-        settled = len(regions.shape) == 0 and state.settled[centre] and not state.counts[PROVED_INFEASIBLE]
-        if skip and (settled or _is_known_optimal(state, region, centre, radius)):
-            state.counts[SKIPPED] += 1
-            if settled or radius != -state.centred_radius[centre]:
-                for variable in region:
-                    state.last_step[np.uint32(variable)] = step
-            continue
-        outcome = solve_region_inline(solver, region, state.labels)
-        if outcome.solved < 0:
-            return index, size
-        book_update(solver, state, step, outcome.solved, outcome.feasible, outcome.closed)
-        whole = complete and outcome.solved == size
-        state.counts[SHRUNK] += not whole
-        state.centred_at[centre] = step
-        state.centred_radius[centre] = radius if whole and outcome.feasible else -radius
-        state.largest_error[0] = max(state.largest_error[0], outcome.error)
-        gains[index] = outcome.gain
-        work -= outcome.work
+        gain, spent, too_wide = take_step(
+            solver, regions, state, first_step + index, centres[index], radii[index], skip, until_settled
+        )
+        if too_wide:
+            return index, too_wide
+        gains[index], work = gain, work - spent
     return len(centres), 0

@@ -13,6 +13,7 @@ from mapbench.solvers.base import Solver
 from mapbench.solvers.local.loc_draws import Border, Draws, lattice_shape, practical_law
 from mapbench.solvers.local.loc_search import LocSearch, RegionBudget, TooWide
 from mapbench.solvers.run import Run
+from mapbench.solvers.start import available_cores
 from mapbench.theory import schedule
 
 PRACTICAL_TABLE = 1 << 14
@@ -81,7 +82,7 @@ class Loc(Solver):
         count = self.iterations
         if isinstance(count, str):
             count = schedule.iterations(run.graph.num_variables, count, self.delta)
-        return self.prepare(run).iterate(count)
+        return self.prepare(run).iterate(count, min(run.threads, available_cores()))
 
     def prepare(self, run: Run) -> LocSearch:
         """The search before its first step."""

@@ -2,19 +2,21 @@
 
 import bisect
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from mapbench.kernels.adjacency import Adjacency
 from mapbench.kernels.regions import collect_ball
 from mapbench.model.arrays import Ints
-from mapbench.theory.schedule import RadiusLaw
+from mapbench.theory.schedule import MAX_RADIUS, RadiusLaw
 
 Border = Literal["clipped", "shifted", "wrapped", "inside"]
 
 PRACTICAL_BALL = 50
 """Variables in a typical ball by default. Larger balls cost more per variable; smaller ones stall sooner."""
+FIRST_BATCH, LARGEST_BATCH = 1 << 10, 1 << 15
+"""Steps drawn at once."""
 _SAMPLED_CENTRES = 32
 
 
@@ -27,6 +29,10 @@ class Draws:
     """Set for squares."""
     border: Border = "clipped"
     """`inside` draws only among the squares that fit; the others draw any cell as the centre."""
+
+    @property
+    def largest_radius(self) -> int:
+        return min(self.radii.K, MAX_RADIUS) if isinstance(self.radii, RadiusLaw) else max(self.radii)
 
     def draw(self, rng: np.random.Generator, first_step: int, count: int) -> tuple[Ints, Ints]:
         """Two uniform numbers a step, so that a shorter run is the start of a longer one."""
@@ -47,6 +53,11 @@ class Draws:
         if isinstance(self.radii, RadiusLaw):
             return {"phi": self.radii.phi, "K": self.radii.K}
         return {"square": self.radii[0], "border": self.border} if self.grid_shape else {"radius": self.radii}
+
+
+def skip_steps(rng: np.random.Generator, count: int) -> None:
+    """Leave `rng` as if so many more steps, or fewer, had been drawn."""
+    cast(np.random.PCG64, rng.bit_generator).advance(2 * count % 2**128)
 
 
 def practical_law(adjacency: Adjacency, phi: float | None, largest: int | None) -> RadiusLaw:

@@ -1,5 +1,6 @@
 """One run of LOC-ALGO: its steps, its record and its bound."""
 
+import contextlib
 import math
 from typing import Literal, NamedTuple
 
@@ -7,19 +8,22 @@ import numpy as np
 
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels import loc_steps, regions
+from mapbench.kernels.edge_spread import edge_spreads
 from mapbench.kernels.elimination.region import region_solver
 from mapbench.kernels.loc_steps import NEVER, LocState, Regions
 from mapbench.kernels.restriction import conditioned
 from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource, StopReason
-from mapbench.solvers.local.loc_draws import Draws, find_hubs
+from mapbench.solvers.local import loc_crew
+from mapbench.solvers.local.loc_crew import Crew, Workspace
+from mapbench.solvers.local.loc_draws import FIRST_BATCH, LARGEST_BATCH, Draws, find_hubs, skip_steps
 from mapbench.solvers.run import Run
-from mapbench.theory.runs import graph_gap_bounds
 
 TooWide = Literal["shrink", "exact", "refuse"]
 
 _BORDERS = {"clipped": regions.CLIPPED, "wrapped": regions.WRAPPED}
-_FIRST_BATCH, _LARGEST_BATCH = 1 << 10, 1 << 15
+_WORTH_A_CREW = 1000
+"""Work ahead, for each variable: some ten times what laying out the lanes takes."""
 
 
 class RegionBudget(NamedTuple):
@@ -33,7 +37,14 @@ class LocSearch:
     def __init__(self, run: Run, draws: Draws, budget: RegionBudget, *, skip: bool, record: bool) -> None:
         self.run, self.draws, self.budget, self.skip = run, draws, budget, skip
         self.records = record
-        self.solver = region_solver(
+        self._hubs, self._hub_distance = find_hubs(run.adjacency, budget.nodes)
+        self.solver, self.regions = self._workspace()
+        self._crew: Crew | None = None
+        self.restart(run.initial_labels())
+
+    def _workspace(self) -> Workspace:
+        run, draws, budget = self.run, self.draws, self.budget
+        solver = region_solver(
             run.graph,
             run.incidence,
             run.adjacency,
@@ -43,20 +54,20 @@ class LocSearch:
             shrink=budget.too_wide == "shrink",
             integer_costs=run.integer_costs,
         )
-        hubs, hub_distance = find_hubs(run.adjacency, budget.nodes)
-        self.regions = Regions(
+        finder = Regions(
             shape=np.array(draws.grid_shape, np.int64),
             border=_BORDERS.get(draws.border, regions.SHIFTED),
             members=np.empty(budget.nodes + 1, np.int32),
-            seen=hubs,
-            hub_distance=hub_distance,
+            seen=self._hubs.copy(),
+            hub_distance=self._hub_distance,
         )
-        self.restart(run.initial_labels())
+        return Workspace(solver, finder)
 
     def restart(self, labels: Ints) -> None:
         """Begin again from `labels`, in the same workspace."""
         run, count = self.run, self.run.graph.num_variables
         self.steps = self.solved_outside = 0
+        self._drawn = np.empty(0, np.int64), np.empty(0, np.int64)
         self.history: list[tuple[Ints, Ints, Floats]] | None = [] if self.records else None
         # The paper's counts are 0 for one node, and may miss a lone one, which needs no search.
         alone = np.diff(run.adjacency.start) == 0
@@ -80,35 +91,76 @@ class LocSearch:
         counts = self.state.counts
         return bool(counts[loc_steps.UNSETTLED] == 0 or counts[loc_steps.PROVED_INFEASIBLE])
 
-    def iterate(self, total: int) -> StopReason:
-        """Take `total` steps, or fewer if the time runs out or, unless recording, the answer is proved."""
-        run = self.run
+    def iterate(self, total: int, threads: int = 1) -> StopReason:
+        """Take `total` steps, or fewer if the time runs out or, unless recording, the answer is proved.
+
+        The run is the same on any number of threads.
+        """
+        run, count = self.run, self.run.graph.num_variables
         cost = scored = run.offer(self.state.labels)
         run.working = self.state.labels
-        centres = radii = np.empty(0, np.int64)
-        total = total if run.graph.num_variables else 0
-        whole_steps = False
-        try:
-            for work in run.slices():
-                if self.steps >= total or (self.finished and self.history is None):
-                    break
-                if len(centres) == 0:
-                    batch = min(total - self.steps, _LARGEST_BATCH, max(self.steps, _FIRST_BATCH))
-                    centres, radii = self.draws.draw(run.rng, self.steps, batch)
-                gains = self.advance(centres, radii, work)
-                centres, radii = centres[len(gains) :], radii[len(gains) :]
-                if (gain := float(gains.sum())) > 0:
-                    cost -= gain
-                    # Subtraction has lost its precision once most of the cost is gone, or says nothing.
-                    if not cost > 1e-4 * scored:
-                        cost = scored = run.offer(self.state.labels)
-                    run.note_progress(cost)
-            whole_steps = True
-        finally:
-            self._report(run.offer(self.state.labels), whole_steps)
+        total = total if count else 0
+        threads = 1 if self.draws.grid_shape else min(threads, count // loc_crew.NODES_PER_THREAD)
+        first_step, spent, whole_steps = self.steps, 0, False
+        with contextlib.ExitStack() as stack:
+            try:
+                for work in run.slices():
+                    if self.steps >= total or (self.finished and self.history is None):
+                        break
+                    gains = self._advance_together(total)
+                    if gains is None:
+                        gains, spent = self._advance_alone(total, work), spent + work
+                    ahead = spent * (total - self.steps) / max(self.steps - first_step, 1)
+                    if threads > 1 and ahead > _WORTH_A_CREW * count:
+                        own = Workspace(self.solver, self.regions)
+                        self._crew = Crew(run, self.draws, own, self._workspace, threads)
+                        stack.callback(self._dismiss)
+                        threads = 1
+                    if (gain := float(gains.sum())) > 0:
+                        cost -= gain
+                        # Subtraction has lost its precision once most of the cost is gone, or says nothing.
+                        if not cost > 1e-4 * scored:
+                            cost = scored = run.offer(self.state.labels)
+                        run.note_progress(cost)
+                whole_steps = True
+            finally:
+                self._report(run.offer(self.state.labels), whole_steps)
         if self.finished:
             return StopReason.COMPLETED
         return StopReason.ITERATION_LIMIT if self.steps >= total else StopReason.TIME_LIMIT
+
+    def _dismiss(self) -> None:
+        if self._crew:
+            self._crew.close()
+        self._crew = None
+
+    def _advance_together(self, total: int) -> Floats | None:
+        """One round's gains, or None if the next steps are this thread's alone."""
+        # milp draws from the run's random numbers, at a place that depends on where the batches end.
+        if not self._crew or self.solved_outside or self.finished or not self._crew.is_ready:
+            return None
+        self._put_back_drawn()
+        taken = self._crew.advance(
+            self.state, self.steps, total - self.steps, self.skip, self.history is None
+        )
+        if taken is None:
+            self._dismiss()
+            return None
+        return self._book(*taken)
+
+    def _put_back_drawn(self) -> None:
+        skip_steps(self.run.rng, -len(self._drawn[0]))
+        self._drawn = self._drawn[0][:0], self._drawn[1][:0]
+
+    def _advance_alone(self, total: int, work: int) -> Floats:
+        centres, radii = self._drawn
+        if len(centres) == 0:
+            size = min(max(1 << self.steps.bit_length() >> 1, FIRST_BATCH), LARGEST_BATCH)
+            batch = min(total - self.steps, size - self.steps % size)
+            centres, radii = self.draws.draw(self.run.rng, self.steps, batch)
+        gains = self.advance(centres[: total - self.steps], radii[: total - self.steps], work)
+        self._drawn = centres[len(gains) :], radii[len(gains) :]
+        return gains
 
     def advance(self, centres: Ints, radii: Ints, work: int) -> Floats:
         """Take the first of these steps, as many as `work` pays for. Returns each one's gain."""
@@ -136,10 +188,13 @@ class LocSearch:
                     radius if self.state.last_step[centre] == step else -radius
                 )
                 taken += 1
+        return self._book(centres[:taken], radii[:taken], gains[:taken])
+
+    def _book(self, centres: Ints, radii: Ints, gains: Floats) -> Floats:
         if self.history is not None:
-            self.history.append((centres[:taken], radii[:taken], gains[:taken].copy()))
-        self.steps += taken
-        return gains[:taken]
+            self.history.append((centres.copy(), radii.copy(), gains.copy()))
+        self.steps += len(gains)
+        return gains
 
     def _solve_outside(self, region: Ints, step: int) -> float | None:
         """Solve a region too wide for elimination by `milp`. Returns its gain, or None at the time limit."""
@@ -206,11 +261,22 @@ class LocSearch:
             run.raise_bound(cost - self.solved_outside * state.largest_error[0], source)
         elif run.details["covered"] and run.graph.is_pairwise and cost < math.inf:
             # A settled component is optimal as a whole, so it is one class whatever touched it since.
-            gaps = graph_gap_bounds(run.graph, np.where(state.settled, 0, state.last_step))
+            ranges, mixed = self._boundary_spreads(np.where(state.settled, 0, state.last_step))
             # The spreads and the cost each round, and every class may be off by one region's error.
-            scale = cost + gaps.twice_range / 2
+            scale = cost + ranges
             error = 4 * run.rounding * scale + run.graph.num_variables * state.largest_error[0]
-            run.raise_bound(cost - gaps.sharpened - error, source)
+            run.raise_bound(cost - min(mixed, 2 * ranges) - error, source)
+
+    def _boundary_spreads(self, classes: Ints) -> list[float]:
+        """Summed over the edges between classes: the ranges, and the largest mixed differences."""
+        graph = self.run.graph
+        ends = classes.take(graph.scope)
+        edges = np.flatnonzero(ends[::2] != ends[1::2])
+
+        def total(mixed: int) -> float:
+            return float(edge_spreads(graph, edges, bool(mixed)).sum())
+
+        return self._crew.each(total, 2) if self._crew and self._crew.has_worked else [total(0), total(1)]
 
     def _record(self, history: list[tuple[Ints, Ints, Floats]], cost: float) -> dict[str, Ints | Floats]:
         nothing = (np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
