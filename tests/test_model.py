@@ -1,10 +1,12 @@
 import dataclasses
+import io
 import itertools
 import math
 import pickle
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from scipy import sparse
@@ -119,6 +121,33 @@ def test_ising_and_qubo_keep_their_offsets():
         assert (result.assignment.tolist(), result.energy) == ([0, 1, 1], 4.5)
 
 
+def test_a_qubo_goes_by_its_labels():
+    terms = {("a", "a"): -1, ("a", "b"): 2, ("b", "b"): -2}
+    for q in (terms, pd.Series(terms)):
+        assert mb.solve(mb.Model.from_qubo(q)).to_dict() == {"a": 0, "b": 1}
+    assert mb.Model.from_qubo({((0, 1), 5): -1}).variable_names == ((0, 1), 5)
+    for rows, columns in [("ab", "ba"), ([0, 1], [1, 0]), ([0, 1], ["1", "0"])]:
+        frame = pd.DataFrame([[5, -3], [-1, 0]], list(rows), list(columns))
+        assert mb.solve(mb.Model.from_qubo(frame)).to_dict() == dict(zip(rows, [1, 0], strict=True))
+    assert mb.Model.from_qubo(pd.DataFrame(np.eye(2), columns=["a", "b"])).variable_names == ("a", "b")
+    for rows, columns in [("ab", "ac"), ("aa", "aa"), ([0, 1], [1, 2])]:
+        with pytest.raises(mb.ModelError, match="same labels"):
+            mb.Model.from_qubo(pd.DataFrame(np.eye(2), list(rows), list(columns)))
+
+
+def test_evidence_from_the_row_of_a_table():
+    states = [["2", "4"], ["true", "false"], ["x", "y"], [1, 0], ["4", "4.0"], ["None", "Mild"]]
+    model = mb.Model.from_factors([2] * 6, [], variable_names=list("abcdef"), state_names=states)
+    table = pd.read_csv(io.StringIO("a,b,c,d\n4,false,,0\n,true,y,\n"))
+    for frame in (table, table.convert_dtypes()):
+        assert model.given_names(frame.iloc[0]).observed.tolist() == [1, 1, -1, 1, -1, -1]
+        assert model.given_names(frame.iloc[1].to_dict()).observed.tolist() == [-1, 0, 1, -1, -1, -1]
+    assert model.given_names({"d": "0", "e": "4.0", "f": ""}).observed.tolist() == [-1, -1, -1, 1, 1, -1]
+    for row, cause in [({"e": 4}, "could be"), ({"f": math.nan}, "could mean"), ({"a": 1}, "no state")]:
+        with pytest.raises(mb.InputError, match=cause):
+            model.given_names(row)
+
+
 def test_networkx_needs_a_direction_for_a_table_that_is_not_symmetric():
     graph = nx.DiGraph()
     graph.add_node("a", unary=[0, 1, 2])
@@ -136,7 +165,7 @@ def test_evidence_says_whether_it_is_by_name_or_by_index():
     for evidence in ({0: "1"}, {0: -1}, {-1: 0}, {0: 2}, {"x": 0}, [0]):
         with pytest.raises(mb.InputError):
             model.given(evidence)
-    for evidence in ({"y": "1"}, {"x": 1}):
+    for evidence in ({"y": "1"}, {"x": 0}):
         with pytest.raises(mb.InputError, match=r"no (variable|state)"):
             model.given_names(evidence)
     with pytest.raises(mb.InputError, match="both 1 and 0"):

@@ -8,7 +8,9 @@ import numpy as np
 
 from mapbench.errors import FormatError
 from mapbench.formats.files import FilePath, atomic_write
+from mapbench.formats.json_text import read_json
 from mapbench.formats.source import Source
+from mapbench.model import Model
 
 FORMAT, FORMAT_VERSION = "mapbench-certificate", 1
 
@@ -37,15 +39,17 @@ class Certificate:
             file.write(text.encode())
 
     @classmethod
-    def load(cls, path: FilePath) -> Self:
+    def load(cls, path: FilePath, model: Model | None = None) -> Self:
+        """The limit on its size grows with `model`, and with the file, since a proof may branch at length."""
         source = Source(path)
-        data = source.text()
-        try:
-            fields = json.loads(data)
-        except json.JSONDecodeError as error:
-            raise source.error(error.lineno, f"this is not a whole JSON certificate: {error.msg}") from None
-        except (ValueError, RecursionError) as error:
-            raise FormatError(f"{path}: this is not a JSON certificate: {error}") from None
+        size = (
+            0
+            if model is None
+            else model.cardinalities.sum() + model.cardinalities[model.scope_variables].sum()
+        )
+        fields = read_json(
+            source, (1 << 23) + 64 * int(size) + source.stored_bytes * (32 if source.is_packed else 1)
+        )
         if not isinstance(fields, dict) or fields.get("format") != FORMAT:
             raise FormatError(f"{path}: this is not a certificate; `solve --certificate` writes one")
         if fields.get("format_version") != FORMAT_VERSION:

@@ -41,7 +41,7 @@ def verify(model: Model, certificate: Certificate | FilePath) -> Verification:
     if not isinstance(model, Model):
         raise InputError(f"verify takes a Model and then a certificate, not a {type(model).__name__}")
     if not isinstance(certificate, Certificate):
-        certificate = Certificate.load(certificate)
+        certificate = Certificate.load(certificate, model)
     try:
         if difference := mismatch(model, certificate.model):
             raise InvalidProof(difference)

@@ -23,9 +23,8 @@ def verify(problem: Problem, certificate: Path, as_json: bool) -> int:
     from mapbench.result import json_value
 
     with common.status_line(f"checking {certificate}"):
-        claims = certificates.Certificate.load(certificate)
         model = problem.read()
-        found = certificates.verify(model, claims)
+        found = certificates.verify(model, certificate)
     if as_json:
         common.print_json(json_value(vars(found) | {"gap": found.gap}))
     elif found.valid:

@@ -37,25 +37,38 @@ def read_evidence(path: FilePath, model: Model) -> dict[int, int]:
     """
     numbers = Numbers(Source(path))
     with errors_naming(path):
-        first, second = numbers.opening(2)
-        if first.startswith((b"{", b"[")):
+        if _is_json(numbers.source):
             return named_files.read_json_pairs(numbers.source, model)
+        first, second = numbers.opening(2)
         if not _COUNT.fullmatch(first) or second.startswith(b"="):
             return named_files.read_pairs(numbers.source, model)
         values = numbers.ahead(2 * model.num_variables + 3)
-        if len(values) == 0 or values[0] == 0:
-            if len(values) == 0:
-                numbers.finish("no evidence")
-            elif numbers.locate(1)[1]:
-                logging.getLogger("mapbench").warning(
-                    "%s starts with 0, so it holds no evidence; what follows is ignored", path
-                )
+        if len(values) == 0:
+            numbers.finish("no evidence")
             return {}
-        if len(values) % 2 == 0 and values[0] == 1:
+        has_samples = len(values) % 2 == 0 and values[0] == 1
+        # A first line of two numbers is as likely to be a variable and its label.
+        is_pair = has_samples and numbers.locate(0)[0] == numbers.locate(1)[0] and _ends_line(numbers, 1)
+        if is_pair or (values[0] == 0 and numbers.locate(1)[1]):
+            example = f"1 {values[0]:.0f} {values[1]:g}" if len(values) > 1 else "1 0 1"
+            form = (
+                f"evidence is a count and then variable-label pairs, as in '{example}', or 0 alone for none"
+            )
+            raise numbers.error(1, f"the count in front is missing or wrong: {form}")
+        if has_samples:
             numbers.take(1, "the number of samples")
-        count = numbers.integer("a number of observed variables", 0, MAX_VARIABLES)
+        count = numbers.integer("a number of observed variables", 0, max(2 * model.num_variables, 1000))
         variables, labels = _pairs(numbers, count, model.cardinalities)
         return dict(zip(variables.tolist(), labels.tolist(), strict=True))
+
+
+def _is_json(source: Source) -> bool:
+    return next(source.chunks()).lstrip().startswith((b"{", b"["))
+
+
+def _ends_line(numbers: Numbers, position: int) -> bool:
+    line, following = numbers.locate(position + 1)
+    return not following or line > numbers.locate(position)[0]
 
 
 def write_evidence(path: FilePath, evidence: Mapping[int, int]) -> None:
@@ -70,10 +83,9 @@ def read_query(path: FilePath, model: Model) -> list[int]:
     """The variables of `count variable ...`, or of a plain or JSON list of names, in the file's order."""
     numbers = Numbers(Source(path))
     with errors_naming(path):
-        (first,) = numbers.opening(1)
-        if first.startswith((b"{", b"[")):
+        if _is_json(numbers.source):
             return named_files.read_json_list(numbers.source, model)
-        if not _COUNT.fullmatch(first):
+        if not _COUNT.fullmatch(numbers.opening(1)[0]):
             return named_files.read_list(numbers.source, model)
         count = numbers.integer("a number of query variables", 0, model.num_variables)
         variables = numbers.integers(count, "a query variable", 0, model.num_variables - 1)
@@ -88,12 +100,19 @@ def read_query(path: FilePath, model: Model) -> list[int]:
 
 
 def read_result(path: FilePath) -> SavedResult:
-    """`MPE` (or `MAP`), a count and the labels; or `MMAP`, a count and variable-label pairs."""
+    """`MPE` (or `MAP`), a count and the labels; or `MMAP`, a count and variable-label pairs.
+
+    A sample count of 1 may come first. Of answers that follow `-BEGIN-` or the task again, the last counts.
+    """
     numbers = Numbers(Source(path))
     with errors_naming(path):
         task = numbers.first_word().upper()
         if task not in (b"MPE", b"MAP", b"MMAP"):
             raise numbers.expected(0, "MPE or MMAP")
+        numbers.pass_last(re.compile(rb"(?<!\S)(?:-BEGIN-|%b)(?!\S)" % task, re.IGNORECASE))
+        start = numbers.ahead(4)
+        if len(start) > (3 if task == b"MMAP" else 2) and start[0] == 1:
+            numbers.take(1, "the number of samples")
         count = numbers.integer("a number of variables", 0, MAX_VARIABLES)
         if task == b"MMAP":
             variables, labels = _pairs(numbers, count, None)

@@ -12,14 +12,15 @@ from mapbench.formats.decimals import Decimals, parse_decimals
 from mapbench.formats.scanner import Scanner
 from mapbench.formats.source import quoted
 from mapbench.model.arrays import Floats, first_true
+from mapbench.model.validation import MAX_ARITY
 
 OPEN, CLOSE = "{[", "}]"
-_INDEX = re.compile(r"[0-9]{1,10}")
+_INDEX = re.compile(r"([xv]?)([0-9]{1,10})")
 _COST = "a cost within float64's range, or inf to forbid"
 _FUNCTIONS_AT_ONCE = 4096
 _ITEM, _NUMBER = r'(?:[0-9]++|"\w++")', r"[-+.0-9eEinf]++"
 _PLAIN_FUNCTION = re.compile(
-    rf'[\s,]*+"([^"\r\n]++)":\s*+\{{\s*+"scope":\s*+\[\s*+({_ITEM}(?:,\s*+{_ITEM}){{0,15}})\s*+\],'
+    rf'[\s,]*+"([^"\\\r\n]++)":\s*+\{{\s*+"scope":\s*+\[\s*+({_ITEM}(?:,\s*+{_ITEM}){{0,15}})\s*+\],'
     rf'\s*+"costs":\s*+\[\s*+({_NUMBER}(?:,\s*+{_NUMBER})*+)\s*+\]\s*+\}}'
 )
 
@@ -44,9 +45,13 @@ class Names(NamedTuple):
 
     def find(self, word: str) -> int:
         """-1 for a word that is neither a name nor an index, or is both with two meanings."""
-        index = int(word) if _INDEX.fullmatch(word) and int(word) < self.size else -1
-        named = self.index_of.get(word, index)
-        return named if index in (-1, named) else -1
+        named, match = self.index_of.get(word, -1), _INDEX.fullmatch(word)
+        if not match or (index := int(match[2])) >= self.size:
+            return named
+        if match[1]:  # toulbar2 calls what has no name x0, x1, ... or v0, v1, ...
+            is_made_up = named < 0 and len(self.index_of) < self.size and index not in self.index_of.values()
+            return index if is_made_up else named
+        return index if named in (-1, index) else -1
 
 
 def read_functions(
@@ -60,13 +65,22 @@ def read_functions(
     borrowers: list[tuple[int, str, int]] = []
     scanner.skip_keyword("functions")
     scanner.need(OPEN)
-    while plain := _plain_functions(scanner, variables, states, sign):
-        for name, scope, table in plain:
-            owners[name] = None if name in owners else len(scopes)
-            table_index.append(len(tables))
-            tables.append(table)
-            scopes.append(scope)
+    retry_at = 0
     while not scanner.skip(CLOSE):
+        # The bulk way stops at the end of the text unpacked so far, or at a function that is not plain.
+        if len(scopes) >= retry_at:
+            plain = _plain_functions(scanner, variables, states, sign)
+            for name, scope, table in plain:
+                owners[name] = None if name in owners else len(scopes)
+                table_index.append(len(tables))
+                tables.append(table)
+                scopes.append(scope)
+            if plain:
+                continue
+            retry_at = len(scopes) + (
+                _FUNCTIONS_AT_ONCE if _PLAIN_FUNCTION.match(scanner.text, scanner.at) else 1
+            )
+        scanner.count_items()
         at, name = scanner.at, scanner.word and scanner.take_word("a function's name")
         scanner.need(OPEN)
         scope = _scope(scanner, variables)
@@ -92,7 +106,11 @@ def _plain_functions(
     scanner: Scanner, variables: Names, states: list[Names], sign: int
 ) -> list[tuple[str, list[int], Floats]]:
     """The next full tables, in bulk, while they are plain JSON. Faults are left for the slow way to name."""
-    matches = scanner.matches_ahead(_PLAIN_FUNCTION, _FUNCTIONS_AT_ONCE)
+    matches: list[re.Match[str]] = []
+    while len(matches) < _FUNCTIONS_AT_ONCE and (
+        match := _PLAIN_FUNCTION.match(scanner.text, matches[-1].end() if matches else scanner.at)
+    ):
+        matches.append(match)
     scopes = [[variables.find(word.strip().strip('"')) for word in match[2].split(",")] for match in matches]
     if not matches or any(-1 in scope or len(set(scope)) < len(scope) for scope in scopes):
         return []
@@ -102,6 +120,7 @@ def _plain_functions(
     parsed = parse_decimals(" ".join([match[3] for match in matches]).replace(",", " ").encode())
     if not parsed.complete or len(parsed.values) != sum(sizes) or _first_invalid(parsed, sign) is not None:
         return []
+    scanner.count_items(len(matches))
     scanner.reserve_table([sum(sizes)], scanner.at)
     scanner.move_to(matches[-1].end())
     costs, ends = _as_costs(parsed, sign), itertools.accumulate(sizes)
@@ -115,8 +134,10 @@ def _scope(scanner: Scanner, variables: Names) -> list[int]:
     scanner.need(OPEN)
     while not scanner.skip(CLOSE):
         scope.append(variables.take(scanner, "a variable"))
-    if len(set(scope)) < len(scope):
-        raise scanner.error("this scope repeats a variable", at)
+        if scope[-1] in scope[:-1]:
+            raise scanner.error("this scope repeats a variable", at)
+        if len(scope) > MAX_ARITY:
+            raise scanner.error(f"this scope has more than the limit of {MAX_ARITY} variables", at)
     return scope
 
 
@@ -155,8 +176,11 @@ def _sparse(scanner: Scanner, axes: list[Names], sign: int, size: int, default: 
         for axis in axes:
             entry = entry * axis.size + axis.take(scanner, "a state")
         cost = _cost(scanner, sign)
+        if entry in listed:
+            scanner.count_items()
         if listed.setdefault(entry, cost) != cost:
             raise scanner.error("this tuple is listed again with another cost", at)
+    scanner.count_items(len(listed) // 32)
     table = np.full(size, default)
     table[list(listed)] = list(listed.values())
     return table
@@ -173,5 +197,5 @@ def _cost(scanner: Scanner, sign: int) -> float:
 
 def _first_invalid(parsed: Decimals, sign: int) -> int | None:
     """`inf` forbids in either sense, and so does `-inf` in a maximisation."""
-    too_large = next((index for index, log in parsed.extremes.items() if log > 0), None)
-    return first_true(parsed.values == -np.inf) if too_large is None and sign > 0 else too_large
+    lost = next((i for i, log in parsed.extremes.items() if log > 0 or not parsed.values[i]), None)
+    return first_true(parsed.values == -np.inf) if lost is None and sign > 0 else lost

@@ -1,17 +1,20 @@
 """Writing toulbar2's CFN format, as a minimisation in strict JSON."""
 
+import logging
 import math
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 
 import numpy as np
 
+from mapbench.formats.cfn import rounded_up
 from mapbench.formats.names import written_names
+from mapbench.formats.printing import without_exponents
 from mapbench.formats.tables import Tables
 from mapbench.model import Model
 
 _NAME = re.compile(r'[^-+.0-9\s/#\[\]{}:,"\\][^\s/#\[\]{}:,"\\]*')
-_EXPONENT_FORM = re.compile(r"[0-9.]+e[-+][0-9]+")
 # toulbar2 multiplies costs by 10 to the bound's number of decimals, and holds them in 64 bits.
 _MOST_DIGITS = 15
 
@@ -20,7 +23,8 @@ def write_cfn(model: Model) -> Iterator[bytes]:
     tables = Tables.of(model)
     if model.constant:
         tables += Tables(np.array([0]), np.empty(0, np.int64), np.array([1]), np.array([model.constant]))
-    yield f'{{\n"problem": {{"name": "model", "mustbe": "<{_bound(model, tables)}"}},\n'.encode()
+    name, bound = _problem(model, tables)
+    yield f'{{\n"problem": {{"name": "{name}", "mustbe": "<{bound:f}"}},\n'.encode()
     yield ('"variables": {\n' + ",\n".join(_variables(model)) + '\n},\n"functions": {').encode()
     scopes, starts = tables.scope_start, tables.table_start
     for f in range(len(tables)):
@@ -30,29 +34,39 @@ def write_cfn(model: Model) -> Iterator[bytes]:
     yield b"\n}\n}\n"
 
 
-def _bound(model: Model, tables: Tables) -> str:
-    """The cutoff, or a number out of reach, with as many decimals as the costs need and toulbar2 can take."""
+def _problem(model: Model, tables: Tables) -> tuple[str, Decimal]:
+    """A name, and the cutoff or a number out of reach, with the decimals that costs need and toulbar2 takes.
+
+    If the cutoff has more, it is rounded up, and the name keeps it.
+    """
     low, high = tables.extent
     magnitude = float(np.maximum(-low, high).sum())
     bound = min(model.cutoff, float(math.ceil(tables.highest_total(0) + 1 + 1e-12 * magnitude)))
     most = max(0, _MOST_DIGITS - math.ceil(math.log10(1 + magnitude + abs(bound))))
-    costs = tables.costs
-    digits = next((d for d in range(most) if (np.round(costs, d) == costs).all()), most)
-    whole, _, decimals = np.format_float_positional(bound).partition(".")
-    return f"{whole}.{decimals.ljust(digits, '0')}".removesuffix(".")
+    costs, ranges = tables.costs, (high - low)[high > low]
+    digits = next((d for d in range(most + 1) if (np.round(costs, d) == costs).all()), None)
+    if magnitude > 1e17 or (digits is None and len(ranges) and 10.0**-most > 1e-6 * np.median(ranges)):
+        logging.getLogger("mapbench").warning("These costs span more digits than toulbar2 reads from CFN")
+    digits = most if digits is None else digits
+    for decimals in range(digits, most + 1):
+        if float(written := rounded_up(bound, decimals)) == bound:
+            return "model", written
+    return f"cutoff={bound!r}", rounded_up(bound, digits)
 
 
 def _variables(model: Model) -> Iterator[str]:
     for name, states, size in zip(
-        *written_names(model, _NAME, "CFN"), model.cardinalities.tolist(), strict=True
+        *written_names(model, _fit, _fit, "CFN"), model.cardinalities.tolist(), strict=True
     ):
         listed = "[" + ", ".join(f'"{state}"' for state in states) + "]" if states else size
         yield f'"{name}": {listed}'
 
 
+def _fit(names: list[str]) -> bool:
+    return all(map(_NAME.fullmatch, names))
+
+
 def _decimals(costs: list[float]) -> str:
     """CFN has no exponents."""
-    text = repr(costs)
-    if "e" in text:
-        text = _EXPONENT_FORM.sub(lambda match: np.format_float_positional(float(match[0]), trim="-"), text)
+    text = without_exponents(repr(costs).encode()).decode()
     return text.replace(".0,", ",").replace(".0]", "]").replace("inf", '"inf"')

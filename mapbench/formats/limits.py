@@ -4,6 +4,12 @@ MAX_FILE_BYTES = 4 << 30
 """After unpacking."""
 MAX_BLANK_BYTES = 16 << 20
 """In a row."""
+MAX_TOKEN_BYTES = 16 << 20
+"""In CFN and BIF: of a name with the comments before it, of a property, or of a list of names in BIF."""
+FREE_COUNT = 1 << 19
+ITEMS_A_PACKED_BYTE = 4
+FACTORS_A_PACKED_BYTE = 64
+"""A compressed file holds `FREE_COUNT` things, and so many more for each byte. Items are read one by one."""
 MAX_ENTRIES = 1_000_000_000
 """Over all tables together, once those given by a default cost are filled in."""
 MAX_UNNAMED_STATES = 10_000_000

@@ -19,7 +19,7 @@ def losses(model: Model, target: Format) -> Iterator[str]:
     if target.name == "npz":
         return
     keeps = {"names"} if target.name in ("cfn", "bif") else set()
-    if target.name in ("uai", "lg", "bif") and not observed and not model.constant:
+    if target.name in ("uai", "bif") and not observed and not model.constant:
         keeps.add("mark of a Bayesian network")
     yield from (f"dropped the {what}" for what, present in has.items() if present and what not in keeps)
     if model.cutoff < np.inf and target.name in ("uai", "lg", "bif", "maxcut"):

@@ -1,21 +1,24 @@
 """Evidence and query files that go by names: `variable = state` pairs, a list of variables, or JSON."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from mapbench.errors import FormatError, InputError
-from mapbench.formats.scanner import HASH_COMMENT, Scanner
+from mapbench.formats.json_text import read_json
+from mapbench.formats.scanner import Grammar, Scanner
 from mapbench.formats.source import Source, quoted
 from mapbench.model import Model
 from mapbench.model.evidence import Lookup, query_of_names
 
+_GRAMMAR = Grammar("=", ",;", r"#(?<!\S#)[^\r\n]*")
+
 
 def read_pairs(source: Source, model: Model) -> dict[int, int]:
-    scanner, lookup = _scanner(source), Lookup(model, by_text=True)
+    scanner, lookup = Scanner(source, _GRAMMAR), Lookup(model, by_text=True)
     labels: dict[int, int] = {}
     while scanner.token:
+        scanner.count_items()
         at, name = scanner.at, scanner.take_word("a variable's name")
         if not scanner.skip("="):
             raise scanner.error(f"expected {quoted(name)} = STATE, or a UAI file's count in front", at)
@@ -28,7 +31,7 @@ def read_pairs(source: Source, model: Model) -> dict[int, int]:
 
 
 def read_list(source: Source, model: Model) -> list[int]:
-    scanner, lookup = _scanner(source), Lookup(model, by_text=True)
+    scanner, lookup = Scanner(source, _GRAMMAR), Lookup(model, by_text=True)
     query: dict[int, str] = {}
     while scanner.token:
         at, name = scanner.at, scanner.take_word("a variable's name")
@@ -43,7 +46,7 @@ def read_json_pairs(source: Source, model: Model) -> dict[int, int]:
     """A key can only be text, but a state keeps its type: 1 is not "1"."""
     variables, states = Lookup(model, by_text=True), Lookup(model)
     labels: dict[int, int] = {}
-    with _json(source) as pairs:
+    with _json(source, model) as pairs:
         if not isinstance(pairs, _Pairs):
             raise InputError("evidence in JSON is an object of variables and their states")
         for name, state in pairs:
@@ -52,7 +55,7 @@ def read_json_pairs(source: Source, model: Model) -> dict[int, int]:
 
 
 def read_json_list(source: Source, model: Model) -> list[int]:
-    with _json(source) as names:
+    with _json(source, model) as names:
         if isinstance(names, _Pairs):
             raise InputError("a query in JSON is a list of variables")
         return query_of_names(model, map(_hashable, names))
@@ -62,20 +65,14 @@ class _Pairs(list[tuple[str, Any]]):
     """A JSON object, with any repeated keys."""
 
 
-def _scanner(source: Source) -> Scanner:
-    return Scanner(source, marks="=", separators=",;", comment=HASH_COMMENT)
-
-
 def _hashable(value: Any) -> Any:
     return tuple(map(_hashable, value)) if isinstance(value, list) else value
 
 
 @contextmanager
-def _json(source: Source) -> Iterator[Any]:
-    text = source.text()
+def _json(source: Source, model: Model) -> Iterator[Any]:
+    values = read_json(source, (1 << 16) + 32 * model.num_variables, object_pairs_hook=_Pairs)
     try:
-        yield json.loads(text, object_pairs_hook=_Pairs)
-    except json.JSONDecodeError as error:
-        raise source.error(error.lineno, f"this is not valid JSON: {error.msg}") from None
+        yield values
     except (ValueError, RecursionError) as error:
         raise FormatError(f"{source.path}: {error}") from None

@@ -99,6 +99,9 @@ def _fields(archive: zipfile.ZipFile, size: int) -> dict[str, Any]:
     for name, length in (needed | {"state_list_index": variables}).items():
         if lengths.get(name, length) != length:
             raise ModelError(f"the array {name!r} needs {length:,} values, not {lengths[name]:,}")
+    for owner in ("variable", "state"):
+        if lengths.get(f"{owner}_values", 0) > (most := (1 << 22) + 1024 * lengths.get(f"{owner}_codes", 0)):
+            raise ModelError(f"its {owner} names are longer than the limit of {most:,} bytes")
     return {name: _load(archive, member) for name, member in members.items()}
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,7 +12,7 @@ from mapbench.formats.decimals import parse_decimals
 from mapbench.formats.source import Source, count_line_ends, quoted, unexpected
 from mapbench.model.arrays import Floats, Ints, first_true
 
-_COMMENT = re.compile(rb"#(?<!\S#)[^\r\n]*")
+_SPACED_COMMENT = re.compile(rb"#(?<!\S#)[^\r\n]*")
 _TOKEN = re.compile(rb"\S+")
 _LONGEST_TOKEN = 1 << 16
 
@@ -19,12 +20,12 @@ _LONGEST_TOKEN = 1 << 16
 class Numbers:
     """A position counts tokens from the start of the file. Lines are only counted for an error."""
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, source: Source, comment: re.Pattern[bytes] = _SPACED_COMMENT) -> None:
+        self.source, self._comment = source, comment
         self.position = 0
         self.extremes: dict[int, float] = {}
         """ln|x| by position, for each x in the latest numbers that float64 cannot hold."""
-        self._blocks = _blocks(source)
+        self._blocks = self.blocks()
         self._buffer = np.empty(0)
         self._stuck = False
 
@@ -37,9 +38,31 @@ class Numbers:
                 return word[0]
         return b""
 
+    def pass_last(self, marker: re.Pattern[bytes]) -> None:
+        """Move on past the last token that matches, if there is one."""
+        passed, found = 0, None
+        for index, block in enumerate(self.blocks()):
+            if last := deque(marker.finditer(block), maxlen=1):
+                found = index, last[0].end(), passed + len(_token_starts(block[: last[0].end()]))
+            passed += len(_token_starts(block))
+        if found:
+            index, end, self.position = found
+            blocks = itertools.islice(self.blocks(), index, None)
+            self._blocks = itertools.chain([next(blocks)[end:]], blocks)
+
+    def tokens(self) -> Iterator[bytes]:
+        """Each token as written, with few repeats and in no order."""
+        return (token for block in self.blocks() for token in set(block.split()))
+
+    def underflow(self, values: Floats, first: int) -> int | None:
+        """The position of a number that is too small to tell from 0, among the latest, from `first`."""
+        return next(
+            (at for at in self.extremes if 0 <= at - first < len(values) and not values[at - first]), None
+        )
+
     def opening(self, count: int) -> list[bytes]:
         """The file's first tokens, as written. Those past its end are empty."""
-        tokens = (token[0] for block in _blocks(self.source) for token in _TOKEN.finditer(block))
+        tokens = (token[0] for block in self.blocks() for token in _TOKEN.finditer(block))
         return [next(tokens, b"") for _ in range(count)]
 
     def ahead(self, count: int) -> Floats:
@@ -96,10 +119,8 @@ class Numbers:
     def locate(self, position: int) -> tuple[int, bytes]:
         """A token's line and text. Past the end: the last line that has a token, and no text."""
         line = last_line = 1
-        for block in _blocks(self.source):
-            characters = np.frombuffer(b" " + block, np.uint8)
-            blank = (characters == ord(" ")) | (characters - np.uint8(ord("\t")) < 5)
-            starts = np.flatnonzero(blank[:-1] > blank[1:])
+        for block in self.blocks():
+            starts = _token_starts(block)
             if position < len(starts):
                 start = starts[position]
                 return line + count_line_ends(block[:start]), block[start:].split(None, 1)[0]
@@ -109,22 +130,27 @@ class Numbers:
             line += count_line_ends(block)
         return last_line, b""
 
+    def blocks(self) -> Iterator[bytes]:
+        """The text without comments, cut between tokens."""
+        rest = b""
+        for chunk in self.source.chunks():
+            text, rest = rest + chunk, b""
+            if b"#" in text:
+                last_line = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+                rest = b"#" if self._comment.search(text, last_line) else b""
+                text = self._comment.sub(b" ", text)
+            if text.endswith(b"\r"):  # perhaps half of a line end
+                text, rest = text[:-1], b"\r"
+            elif text and not text[-1:].isspace():
+                rest = text[-_LONGEST_TOKEN:].rsplit(None, 1)[-1]
+                if len(rest) == _LONGEST_TOKEN:
+                    raise FormatError(f"{self.source.path}: {quoted(rest)} is too long to be a number")
+                text = text[: -len(rest)]
+            yield text
+        yield b"" if rest == b"#" else rest
 
-def _blocks(source: Source) -> Iterator[bytes]:
-    """The text without comments, cut between tokens."""
-    rest = b""
-    for chunk in source.chunks():
-        text, rest = rest + chunk, b""
-        if b"#" in text:
-            last_line = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
-            rest = b"#" if _COMMENT.search(text, last_line) else b""
-            text = _COMMENT.sub(b" ", text)
-        if text.endswith(b"\r"):  # perhaps half of a line end
-            text, rest = text[:-1], b"\r"
-        elif text and not text[-1:].isspace():
-            rest = text[-_LONGEST_TOKEN:].rsplit(None, 1)[-1]
-            if len(rest) == _LONGEST_TOKEN:
-                raise FormatError(f"{source.path}: {quoted(rest)} is too long to be a number")
-            text = text[: -len(rest)]
-        yield text
-    yield b"" if rest == b"#" else rest
+
+def _token_starts(block: bytes) -> Ints:
+    characters = np.frombuffer(b" " + block, np.uint8)
+    blank = (characters == ord(" ")) | (characters - np.uint8(ord("\t")) < 5)
+    return np.flatnonzero(blank[:-1] > blank[1:])

@@ -1,6 +1,8 @@
 """From numbers to the shortest text that reads back exactly, in bulk."""
 
+import re
 from collections.abc import Iterator
+from decimal import Decimal
 from io import BytesIO
 from typing import Any
 
@@ -12,6 +14,7 @@ from mapbench.model.arrays import Floats, Ints
 BLOCK_NUMBERS = 1 << 20
 # From this many numbers scipy repays its import.
 FAST_PRINTER_NUMBERS = 1 << 17
+_EXPONENT_FORM = re.compile(rb"(?<![0-9.])[0-9.]++[eE][-+]?[0-9]+")
 
 
 def rows(values: NDArray[Any], row_start: Ints) -> Iterator[bytes]:
@@ -37,6 +40,12 @@ def counted_rows(values: NDArray[Any], row_start: Ints, *, count_apart: bool = F
     counted = np.insert(values, row_start[:-1], np.diff(row_start))
     starts = row_start + np.arange(len(row_start))
     return rows(counted, np.stack([starts, starts + 1], axis=1).ravel()[:-1] if count_apart else starts)
+
+
+def without_exponents(numbers: bytes) -> bytes:
+    if b"e" not in numbers and b"E" not in numbers:
+        return numbers
+    return _EXPONENT_FORM.sub(lambda match: format(Decimal(match[0].decode()), "f").encode(), numbers)
 
 
 def words(values: NDArray[Any]) -> NDArray[np.bytes_]:

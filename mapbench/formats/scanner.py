@@ -1,65 +1,91 @@
-"""Tokens of the formats that have names and brackets: CFN and BIF."""
+"""Tokens of the formats that have names and brackets. Each format brings its own `Grammar`."""
 
+import codecs
 import math
 import re
+from collections.abc import Callable
+from typing import NamedTuple
 
 from mapbench.errors import FormatError
 from mapbench.formats import limits
 from mapbench.formats.decimals import Decimals, parse_decimals
-from mapbench.formats.source import Source, count_line_ends, quoted, unexpected
+from mapbench.formats.source import Source, count_line_ends, unexpected
 from mapbench.model.validation import MAX_ARITY
 
-HASH_COMMENT = r"(?<!\S)#[^\r\n]*"
-_STRING = r'"[^"\r\n]*"'
 _BLANKED = bytes.maketrans(b',"', b"  ")
+_LOOKAHEAD = 1 << 16
+_CHARACTERS_A_NUMBER = 400
+"""Enough for any float64 without an exponent."""
+
+
+class Grammar(NamedTuple):
+    marks: str
+    """Characters that are tokens by themselves."""
+    separators: str
+    """Characters that count as blanks."""
+    comment: str
+    """A pattern that starts with # or /. It also ends a word."""
+    string: str = r'"[^"\r\n]*"'
+    unquote: Callable[[str], str] = lambda token: token[1:-1]
 
 
 class Scanner:
-    """`token` is the next token as written, and is empty at the end of the file. `at` is its offset."""
+    """`token` is the next token as written, and is empty at the end of the file. `at` is its offset.
 
-    def __init__(
-        self, source: Source, *, marks: str, separators: str, comment: str, wrong_start: bytes = rb"(?!)"
-    ) -> None:
-        self._source = source
-        stored = source.text(wrong_start)
-        try:
-            text = stored.decode()
-        except UnicodeDecodeError as error:
-            line = 1 + count_line_ends(stored[: error.start])
-            raise source.error(line, "this is not UTF-8 text; save it so") from None
-        if "#" in text or "/" in text:
-            text = re.sub(f"({_STRING})|{comment}", _keep_strings_and_lines, text)
-        self._text, self._marks = text, marks
-        marks = re.escape(marks)
-        self._pattern = re.compile(rf'[\s{separators}]*({_STRING}|[{marks}"]|[^\s{separators}{marks}"]*)')
-        self._numbers = re.compile(f"[^{marks}]*")
-        self._entries = 0
+    The file is unpacked only a little further than it has been understood.
+    """
+
+    def __init__(self, source: Source, grammar: Grammar) -> None:
+        self.source, self._grammar = source, grammar
+        self._chunks, self._is_whole = codecs.iterdecode(source.chunks(), "utf-8"), False
+        self.text, self.at, self._entries, self._items = "", 0, 0, 0
+        marks, blank, comment = re.escape(grammar.marks), rf"\s{grammar.separators}", grammar.comment
+        word = rf'(?:[^{blank}{marks}"#/]++|(?!{comment})[#/])*+'
+        self._pattern = re.compile(rf'(?:[{blank}]++|{comment})*+({grammar.string}|[{marks}"]|{word})')
+        self._numbers, self._comment = re.compile(f"(?:[^{marks}#/]++|{comment}|[#/])*+"), re.compile(comment)
         self.move_to(0)
 
-    def move_to(self, offset: int) -> None:
-        match = self._pattern.match(self._text, offset)
-        assert match  # the pattern takes the empty string
-        self.token, self.at, self._end = match[1], match.start(1), match.end()
+    def match(self, pattern: re.Pattern[str], offset: int, spare: int = 0) -> re.Match[str]:
+        """For a pattern that always matches, and may be `spare` characters longer than any token."""
+        while True:
+            match = pattern.match(self.text, offset)
+            assert match
+            if match.end() - offset > limits.MAX_TOKEN_BYTES + spare:
+                cause = (
+                    f"this runs on for more than the limit of {limits.MAX_TOKEN_BYTES + spare:,} characters"
+                )
+                raise self.error(cause, offset)
+            if self._is_whole or match.end() + _LOOKAHEAD < len(self.text):
+                return match
+            self._double_text()
 
-    @property
-    def word(self) -> str:
+    def _double_text(self) -> None:
+        parts, added = [self.text], 0
+        try:
+            while added <= len(self.text) and not self._is_whole:
+                parts.append(next(self._chunks, ""))
+                added, self._is_whole = added + len(parts[-1]), not parts[-1]
+        except UnicodeDecodeError as error:
+            line = 1 + count_line_ends("".join(parts).encode() + error.object[: error.start])
+            raise self.source.error(line, "this is not UTF-8 text; save it so") from None
+        self.text = "".join(parts)
+
+    def move_to(self, offset: int) -> None:
+        match = self.match(self._pattern, offset)
+        self.token = token = match[1]
+        self.at, self.end = match.span(1)
+        is_string = len(token) > 1 and token[0] == '"'
+        self.word = self._grammar.unquote(token) if is_string else token.strip(self._grammar.marks + '"')
         """The next token without its quotes; empty if it is a mark."""
-        return "" if self.token in self._marks else self.token.strip('"')
 
     def advance(self) -> None:
-        self.move_to(self._end)
+        self.move_to(self.end)
 
-    def matches_ahead(self, pattern: re.Pattern[str], most: int) -> list[re.Match[str]]:
-        """Those that follow one another from the next token on. Nothing is passed."""
-        matches: list[re.Match[str]] = []
-        offset = self.at
-        while len(matches) < most and (match := pattern.match(self._text, offset)):
-            matches.append(match)
-            offset = match.end()
-        return matches
-
-    def followed_by(self, mark: str) -> bool:
-        return self._text[self._end : self._end + 80].lstrip().startswith(mark)
+    def take_text(self, pattern: re.Pattern[str]) -> str:
+        """Pass the next token, and then what `pattern` matches, to which the grammar does not apply."""
+        match = self.match(pattern, self.end)
+        self.move_to(match.end())
+        return match[0]
 
     def skip(self, marks: str) -> bool:
         """Pass the next token if it is one of these marks."""
@@ -67,16 +93,13 @@ class Scanner:
             self.advance()
         return found
 
+    def is_keyword(self, keyword: str) -> bool:
+        return self.word.lower() == keyword
+
     def skip_keyword(self, keyword: str) -> bool:
-        if found := self.word.lower() == keyword:
+        if found := self.is_keyword(keyword):
             self.advance()
         return found
-
-    def skip_past(self, mark: str) -> None:
-        while not self.skip(mark):
-            if not self.token:
-                raise self.expected(repr(mark))
-            self.advance()
 
     def need(self, marks: str) -> None:
         if not self.skip(marks):
@@ -88,29 +111,25 @@ class Scanner:
         self.advance()
         return word
 
-    def take_names(self, what: str, closers: str) -> dict[str, int]:
-        """{name: index} of distinct names, up to and past a closing mark."""
-        names: dict[str, int] = {}
-        while not self.skip(closers):
-            if self.word in names:
-                raise self.error(f"{quoted(self.word)} is listed twice")
-            names[self.take_word(what)] = len(names)
-        return names
-
     def take_numbers(self, count: int, what: str) -> Decimals:
         """Exactly `count` numbers, which run to the next mark, parsed at once."""
-        run = self._numbers.match(self._text, self.at)
-        assert run  # the pattern takes the empty string
-        parsed = parse_decimals(run[0].encode().translate(_BLANKED))
+        run = self.match(self._numbers, self.at, _CHARACTERS_A_NUMBER * count)
+        text = self._comment.sub(" ", run[0]) if "#" in run[0] or "/" in run[0] else run[0]
+        parsed = parse_decimals(text.encode().translate(_BLANKED))
         found = len(parsed.values)
         if not parsed.complete:
             raise self.expected_in_list(self.at, found, "a number")
         if found != count:
-            comma = found > count and "." not in run[0] and re.search(r"\d,\d", run[0])
+            comma = found > count and "." not in text and re.search(r"\d,\d", text)
             hint = "; write decimals with a point" if comma else ""
             raise self.error(f"{what} needs {count:,} numbers, not {found:,}{hint}")
         self.move_to(run.end())
         return parsed
+
+    def count_items(self, count: int = 1) -> None:
+        """For whatever a file could repeat without end."""
+        self._items += count
+        self.source.check_count(self._items, "items", limits.ITEMS_A_PACKED_BYTE)
 
     def reserve_table(self, shape: list[int], at: int) -> int:
         """The size of a table, if the file's tables stay within the limits with it."""
@@ -132,9 +151,8 @@ class Scanner:
         return self.error(unexpected(what, self.token))
 
     def error(self, cause: str, at: int | None = None) -> FormatError:
-        end = min(self.at if at is None else at, len(self._text.rstrip()))
-        return self._source.error(1 + count_line_ends(self._text[:end].encode()), cause)
-
-
-def _keep_strings_and_lines(match: re.Match[str]) -> str:
-    return match[1] or " " + re.sub(r"[^\r\n]+", " ", match[0])
+        before = self.text[: self.at if at is None else at]
+        is_past_end = len(before) == len(self.text)
+        return self.source.error(
+            1 + count_line_ends((before.rstrip() if is_past_end else before).encode()), cause
+        )

@@ -6,11 +6,6 @@ from mapbench.formats import limits
 from mapbench.formats.numbers import Numbers
 from mapbench.model.arrays import Ints, first_true, starts_of
 from mapbench.model.blocks import factor_blocks
-from mapbench.model.validation import MAX_LABELS, check_cardinalities
-
-
-def read_cardinalities(numbers: Numbers, count: int) -> Ints:
-    return check_cardinalities(numbers.integers(count, "a number of labels", 1, MAX_LABELS))
 
 
 def table_sizes(

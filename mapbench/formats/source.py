@@ -3,9 +3,8 @@
 import codecs
 import itertools
 import os
-import re
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from io import BytesIO
 from typing import IO
 
@@ -27,6 +26,7 @@ class Source:
     def __init__(self, path: FilePath) -> None:
         self.path = path
         self._suffix = as_path(path).suffix.lower()
+        self.is_packed = self._suffix in compression.SUFFIXES
         with errors_naming(path), open(path, "rb") as file:
             status = os.fstat(file.fileno())
             compression.check_size(status.st_size)
@@ -40,7 +40,7 @@ class Source:
     def _unpacked(self) -> Iterator[bytes]:
         with errors_naming(self.path), self._stored() as stored:
             stored.seek(0)  # on some systems, every opening of /dev/stdin shares one position
-            if self._suffix in compression.SUFFIXES:
+            if self.is_packed:
                 yield from compression.unpacked_chunks(stored, self._suffix, CHUNK_BYTES)
             else:
                 yield from compression.chunks_of(stored, CHUNK_BYTES)
@@ -61,26 +61,27 @@ class Source:
                 raise FormatError(f"{self.path}: {cause}")
             yield chunk
 
-    def text(self, wrong_start: bytes = rb"(?!)") -> bytes:
-        """All of `chunks`, or only the first if it matches `wrong_start`, which the reader will refuse."""
-        first = next(self.chunks())
-        return first if re.match(wrong_start, first) else _joined(self.chunks)
-
     def binary(self, magic: bytes) -> IO[bytes]:
-        """The unpacked bytes, to seek in. As in `text`, an archive is left packed if it starts wrongly."""
-        if self._suffix not in compression.SUFFIXES:
+        """The unpacked bytes, to seek in. An archive is left packed if it starts wrongly."""
+        if not self.is_packed:
             return self._stored()
-        first = next(self._unpacked(), b"")
-        return BytesIO(_joined(self._unpacked) if first.startswith(magic) else first)
+        chunks = self._unpacked()
+        kept = [next(chunks, b"")]
+        if not kept[0].startswith(magic):
+            return BytesIO(kept[0])
+        kept += itertools.islice(chunks, TRUSTED_BYTES // CHUNK_BYTES)
+        return BytesIO(b"".join(self._unpacked() if sum(1 for _ in chunks) else kept))
+
+    def check_count(self, count: int, what: str, a_byte: int = limits.FACTORS_A_PACKED_BYTE) -> None:
+        """Only a file that repeats itself without end packs more tightly."""
+        if self.is_packed and count > (most := limits.FREE_COUNT + a_byte * self.stored_bytes):
+            cause = (
+                f"more than the limit of {most:,} {what} for a compressed file of its size; unpack it first"
+            )
+            raise FormatError(f"{self.path}: it holds {cause}")
 
     def error(self, line: int, cause: str) -> FormatError:
         return FormatError(f"{self.path}, line {line}: {cause}")
-
-
-def _joined(start: Callable[[], Iterator[bytes]]) -> bytes:
-    chunks = start()
-    kept = list(itertools.islice(chunks, TRUSTED_BYTES // CHUNK_BYTES))
-    return b"".join(start() if sum(1 for _ in chunks) else kept)
 
 
 def count_line_ends(text: bytes) -> int:

@@ -74,6 +74,12 @@ class Tables:
         return int(np.searchsorted(self.table_start, entry, side="right")) - 1
 
 
+def highest_total(model: Model) -> float:
+    """No assignment costs more, if the weights are 1. Shared tables are not written out."""
+    finite = np.where(np.isinf(model.table_entries), 0, model.table_entries)
+    return math.fsum(np.maximum.reduceat(finite, model.table_start[:-1])[model.table_index].tolist())
+
+
 def check_no_cutoff(model: Model, tables: Tables, format_name: str) -> None:
     """A format with no cutoff takes a model only if its cutoff is out of every assignment's reach."""
     if model.cutoff < math.inf and tables.highest_total(model.constant) >= model.cutoff:

@@ -1,33 +1,64 @@
 """Reading the UAI competitions' format, with potentials or with their natural logs (LG)."""
 
+import re
+
 import numpy as np
 
+from mapbench.errors import ModelError
+from mapbench.formats.conditionals import row_errors
 from mapbench.formats.decimals import invalid_potentials, to_costs
 from mapbench.formats.numbers import Numbers
-from mapbench.formats.scopes import read_cardinalities, table_sizes, table_starts
+from mapbench.formats.rounding import check_digits
+from mapbench.formats.scopes import table_sizes, table_starts
 from mapbench.formats.source import Source
 from mapbench.model import Model, Objective
 from mapbench.model.arrays import Floats, Ints, first_true, starts_of
-from mapbench.model.validation import MAX_ARITY, MAX_FACTORS, MAX_VARIABLES
+from mapbench.model.validation import MAX_ARITY, MAX_FACTORS, MAX_LABELS, MAX_VARIABLES, check_cardinalities
 
 # Scopes are found a window of numbers at a time.
 WINDOW = 1 << 14
+LOG_OF_ZERO = -1e300
+"""In LG, this or less forbids, since toulbar2 misreads -inf. No model holds a finite cost so large."""
+_COMMENT = re.compile(rb"#[^\r\n]*")
 
 
 def read_uai(source: Source) -> Model:
-    return _read(Numbers(source), logs=False)
+    model = _read(Numbers(source, _COMMENT), logs=False)
+    if model.bayesian and _has_child_slowest(model):
+        raise ModelError(
+            "its rows sum to 1 only with the child changing slowest, as pgmpy writes them, but in UAI the "
+            "child changes fastest; save the network as BIF, or use Model.from_pgmpy"
+        )
+    return model
 
 
 def read_lg(source: Source) -> Model:
-    return _read(Numbers(source), logs=True)
+    numbers = Numbers(source, _COMMENT)
+    model = _read(numbers, logs=True)
+    check_digits(numbers.tokens, model.table_entries)
+    return model
+
+
+def _has_child_slowest(model: Model) -> bool:
+    """Rows with evidence built in do not sum to 1, but then they do not in the other order either."""
+    if model.num_factors == 0 or np.diff(model.scope_start).min() == 0:
+        return False
+    labels = model.cardinalities[model.scope_variables[model.scope_start[1:] - 1]]
+    with np.errstate(over="ignore"):
+        tables = np.exp(-model.table_entries), np.diff(model.table_start), labels
+    if (error := row_errors(*tables).max()) < 1e-5:
+        return False
+    return row_errors(*tables, child_slowest=True).max() < min(error / 3, 0.051)
 
 
 def _read(numbers: Numbers, logs: bool) -> Model:
     kind = numbers.first_word().upper()
     if kind not in (b"MARKOV", b"BAYES"):
         raise numbers.expected(0, "MARKOV or BAYES")
-    cardinalities = read_cardinalities(numbers, numbers.integer("a number of variables", 0, MAX_VARIABLES))
+    count = numbers.integer("a number of variables", 0, MAX_VARIABLES)
+    cardinalities = check_cardinalities(numbers.integers(count, "a number of labels", 1, MAX_LABELS))
     count = numbers.integer("a number of factors", 0, MAX_FACTORS)
+    numbers.source.check_count(count, "factors")
     scope_start, variables, positions = _scopes(numbers, count, len(cardinalities))
     sizes = table_sizes(numbers, cardinalities, scope_start, variables, positions)
     table_start = table_starts(numbers, sizes, positions)
@@ -119,7 +150,7 @@ def _convert(numbers: Numbers, values: Floats, first: int, logs: bool) -> None:
     extremes = {at - first: log for at, log in numbers.extremes.items() if 0 <= at - first < len(values)}
     if logs:
         invalid = values == np.inf
-        invalid[[index for index, log in extremes.items() if log > 0]] = True
+        invalid[[index for index, log in extremes.items() if log > 0 or not values[index]]] = True
         wanted = "a log-potential within float64's range, or -inf"
     else:
         invalid = invalid_potentials(values, extremes)
@@ -127,6 +158,7 @@ def _convert(numbers: Numbers, values: Floats, first: int, logs: bool) -> None:
     if (i := first_true(invalid)) is not None:
         raise numbers.expected(first + i, wanted)
     if logs:
+        values[values <= LOG_OF_ZERO] = -np.inf
         np.subtract(0.0, values, out=values)
     else:
         to_costs(values, extremes)

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mapbench.formats.conditionals import row_errors
 from mapbench.formats.files import UnwritableError
-from mapbench.formats.printing import counted_rows, equal_rows
+from mapbench.formats.printing import FAST_PRINTER_NUMBERS, counted_rows, equal_rows, without_exponents
 from mapbench.formats.tables import Tables, check_no_cutoff
+from mapbench.formats.uai import LOG_OF_ZERO
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, first_true
 
@@ -24,7 +26,8 @@ _SHORT_DIGITS = 12
 
 def write_lg(model: Model) -> Iterator[bytes]:
     tables = _with_constant(model)
-    return _text(model, tables, 0.0 - tables.costs)
+    # toulbar2 would take the logs under BAYES for probabilities.
+    return _text(model, b"MARKOV", tables, np.maximum(0.0 - tables.costs, LOG_OF_ZERO))
 
 
 def write_uai(model: Model) -> Iterator[bytes]:
@@ -47,7 +50,20 @@ def write_uai(model: Model) -> Iterator[bytes]:
         potentials = tables.costs
         notice = "Costs beyond ±%g are split over equal factors, %s in all; .LG holds them as they are"
         logging.getLogger("mapbench").warning(notice, LARGEST_COST, f"{len(tables):,}")
-    return _text(model, tables, potentials)
+    text = _text(
+        model, b"BAYES" if _is_normalised(model, tables, potentials) else b"MARKOV", tables, potentials
+    )
+    # pgmpy misreads exponents. It is far too slow for larger files, in which they are quicker to print.
+    return map(without_exponents, text) if len(potentials) < FAST_PRINTER_NUMBERS else text
+
+
+def _is_normalised(model: Model, tables: Tables, potentials: Floats) -> bool:
+    """Under BAYES, toulbar2 replaces each row's last entry by what the others leave of 1."""
+    if not model.bayesian or len(tables) != model.num_factors or tables.arities.min(initial=1) == 0:
+        return False
+    labels = model.cardinalities[tables.variables[tables.scope_start[1:] - 1]]
+    last = potentials[np.cumsum(np.repeat(labels, tables.sizes // labels)) - 1]
+    return bool((row_errors(potentials, tables.sizes, labels) <= 1e-6 * last + 1e-12).all())
 
 
 def potentials_of(model: Model, tables: Tables) -> Floats:
@@ -93,9 +109,8 @@ def _needs_logs(model: Model, factor: int, fault: str) -> UnwritableError:
     return UnwritableError(f"{owner} {fault} for potentials; write .LG, which holds their logs")
 
 
-def _text(model: Model, tables: Tables, entries: Floats) -> Iterator[bytes]:
-    bayesian = model.bayesian and len(tables) == model.num_factors
-    yield b"%b\n%d\n" % (b"BAYES" if bayesian else b"MARKOV", model.num_variables)
+def _text(model: Model, kind: bytes, tables: Tables, entries: Floats) -> Iterator[bytes]:
+    yield b"%b\n%d\n" % (kind, model.num_variables)
     yield from equal_rows(model.cardinalities[None])
     yield b"%d\n" % len(tables)
     yield from counted_rows(tables.variables, tables.scope_start)

@@ -1,37 +1,57 @@
 """Reading toulbar2's WCSP format: whole costs, each table a default and its exceptions."""
 
 import dataclasses
+import math
+import re
 from array import array
+from decimal import Decimal
 
 import numpy as np
 
 from mapbench.formats.numbers import Numbers
-from mapbench.formats.scopes import read_cardinalities, table_sizes, table_starts
+from mapbench.formats.rounding import spellings, too_many_digits
+from mapbench.formats.scopes import table_sizes, table_starts
 from mapbench.formats.source import Source, quoted
+from mapbench.formats.tables import highest_total
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, first_true, starts_of
 from mapbench.model.blocks import factor_blocks
-from mapbench.model.validation import MAX_ARITY, MAX_FACTORS, MAX_LABELS, MAX_VARIABLES
+from mapbench.model.validation import MAX_ARITY, MAX_FACTORS, MAX_LABELS, MAX_VARIABLES, check_cardinalities
 
 EXACT_COSTS = 2**53
+TOULBAR2_INFINITY = 512_409_557_603_043_100
+"""It forbids under any bound."""
+_MOST_DENSE_ARITY = 3
+"""Up to here toulbar2 shares a whole table. Beyond, it shares the tuples, but not the default."""
+_HASHED_NAME = re.compile(rb"\s*#\S*(?:[ \t]+[0-9]+){4}\s+-?[0-9]")
 
 
 def read_wcsp(source: Source) -> Model:
     """The header's bound is the cutoff, and an entry that reaches it alone is forbidden."""
-    numbers = Numbers(source)
+    # toulbar2 has no comments here, so a header may begin with a #.
+    numbers = (
+        Numbers(source, re.compile(b"(?!)")) if _HASHED_NAME.match(next(source.chunks())) else Numbers(source)
+    )
     if not numbers.first_word():
         raise numbers.expected(0, "the problem's name")
     num_variables = numbers.integer("a number of variables", 0, MAX_VARIABLES)
     numbers.integer("the largest number of labels", 0, MAX_LABELS)
     count = numbers.integer("a number of cost functions", 0, MAX_FACTORS)
+    source.check_count(count, "cost functions")
     (top,) = numbers.take(1, "the upper bound")
     if top < 0 or top != np.floor(top):
         raise numbers.expected(numbers.position - 1, "an upper bound that is whole and not negative")
-    cardinalities = read_cardinalities(numbers, num_variables)
+    # A negative size asks toulbar2 to store an interval; the labels are the same.
+    sizes = np.abs(numbers.take(num_variables, "a number of labels"))
+    numbers.check_integers(sizes, range(5, numbers.position), "a number of labels", 1, MAX_LABELS)
+    cardinalities = check_cardinalities(sizes)
 
     first = numbers.position
-    heads, length = _function_heads(numbers, count)
-    body = _Body(numbers, first, numbers.take(length, f"the rest of cost function {count - 1}"), top)
+    heads, length = _function_heads(numbers, count, cardinalities)
+    values = numbers.take(length, f"the rest of cost function {count - 1}")
+    body = _Body(numbers, first, values, min(top, float(TOULBAR2_INFINITY)))
+    if (at := numbers.underflow(body.values, first)) is not None:
+        raise numbers.expected(at, "a whole number")
     numbers.finish(f"{count:,} cost functions")
 
     arities = np.abs(body.values[heads]).astype(np.int64)
@@ -41,16 +61,18 @@ def read_wcsp(source: Source) -> Model:
     sizes = table_sizes(numbers, cardinalities, scope_start, variables, first + heads)
     defaults_at = heads + 1 + arities
     tuples = body.values[defaults_at + 1].astype(np.int64)
-    owns = tuples >= 0
+    defaults, listers = body.costs(defaults_at), _listers(body, heads, defaults_at, tuples)
+    differs = (defaults != defaults[listers]) | (sizes != sizes[listers])
+    owns = (tuples >= 0) | differs & (arities > _MOST_DENSE_ARITY)
     table_index = np.cumsum(owns) - 1
-    table_index[~owns] = table_index[_shared_owners(body, heads, defaults_at, tuples)]
+    table_index[~owns] = table_index[listers[~owns]]
     table_start = table_starts(numbers, sizes[owns], first + heads[owns])
-    entries = np.repeat(body.costs(defaults_at[owns]), sizes[owns])
+    entries = np.repeat(defaults[owns], sizes[owns])
     for factors, scopes in factor_blocks(scope_start, variables):
-        counts = np.maximum(tuples[factors], 0)
+        counts = tuples[listers[factors]] * owns[factors]
         origins = table_start[table_index[factors]]
-        _fill(body, entries, origins, defaults_at[factors] + 2, counts, cardinalities[scopes])
-    return Model(
+        _fill(body, entries, origins, defaults_at[listers[factors]] + 2, counts, cardinalities[scopes])
+    model = Model(
         cardinalities=cardinalities,
         scope_start=scope_start,
         scope_variables=variables,
@@ -60,6 +82,20 @@ def read_wcsp(source: Source) -> Model:
         table_entries=entries,
         cutoff=top,
     )
+    if top >= EXACT_COSTS:
+        _check_bound(body, model)
+    return model
+
+
+def _check_bound(body: "_Body", model: Model) -> None:
+    """float64 may have rounded a bound so large, which must not decide what is feasible."""
+    written = body.numbers.opening(5)[4].decode()
+    bound = Decimal(written)
+    if bound != model.cutoff and highest_total(model) >= math.nextafter(model.cutoff, 0):
+        raise too_many_digits(written)
+    for token, cost in spellings(body.numbers.tokens, body.values[body.values == body.top][:1]):
+        if cost < min(bound, TOULBAR2_INFINITY):
+            raise too_many_digits(written if bound != model.cutoff else token.decode())
 
 
 @dataclasses.dataclass
@@ -86,7 +122,7 @@ class _Body:
         return np.where(forbidden, np.inf, values)
 
 
-def _function_heads(numbers: Numbers, count: int) -> tuple[Ints, int]:
+def _function_heads(numbers: Numbers, count: int, cardinalities: Ints) -> tuple[Ints, int]:
     """Where each function starts, and where the last one ends. Each one's length is only known from it."""
     first, heads, at = numbers.position, array("q"), 0
     values = numbers.ahead(1).data
@@ -107,24 +143,37 @@ def _function_heads(numbers: Numbers, count: int) -> tuple[Ints, int]:
         tuples = values[default_at + 1]
         if not (abs(tuples) <= MAX_FACTORS and tuples % 1 == 0):
             raise numbers.expected(first + default_at + 1, "a number of tuples")
+        if tuples > 256:  # more than a few repeats would let a tiny model take any memory
+            scope = np.array(values[at + 1 : default_at])
+            numbers.check_integers(
+                scope, range(first + at + 1, first + default_at), "a variable", 0, len(cardinalities) - 1
+            )
+            if tuples > (most := 256 + 2 * math.prod(cardinalities[scope.astype(np.int64)].tolist())):
+                raise numbers.expected(
+                    first + default_at + 1, f"no more tuples than the limit of {most:,} for this table"
+                )
         heads.append(at)
         at = default_at + 2 + (int(tuples) * width if tuples > 0 else 0)
     return np.array(heads, np.int64), at
 
 
-def _shared_owners(body: _Body, heads: Ints, defaults_at: Ints, tuples: Ints) -> Ints:
-    """A negative arity offers a function's table, and -k tuples takes the k-th table offered before."""
+def _listers(body: _Body, heads: Ints, defaults_at: Ints, tuples: Ints) -> Ints:
+    """Who lists each function's tuples. A negative arity offers them, and -k tuples takes the k-th."""
+    arities = np.abs(body.values[heads])
     offers = (body.values[heads] < 0) & (tuples >= 0)
+    # toulbar2 drops a wide function that is all zeros before it counts it.
+    offers &= (arities <= _MOST_DENSE_ARITY) | (tuples > 0) | (body.values[defaults_at] != 0)
     users = np.flatnonzero(tuples < 0)
     if (
         i := first_true((-tuples[users] > np.cumsum(offers)[users]) | (body.values[heads[users]] < 0))
     ) is not None:
         what = "a number of tuples, or minus the rank of an earlier shared table"
         raise body.numbers.expected(body.first + defaults_at[users[i]] + 1, what)
-    owners = np.flatnonzero(offers)[-tuples[users] - 1]
-    if (i := first_true(body.costs(defaults_at[users]) != body.costs(defaults_at[owners]))) is not None:
-        raise body.numbers.expected(body.first + defaults_at[users[i]], "the shared table's default cost")
-    return owners
+    listers = np.arange(len(heads))
+    listers[users] = np.flatnonzero(offers)[-tuples[users] - 1]
+    if (f := first_true(arities != arities[listers])) is not None:
+        raise body.numbers.error(body.first + heads[f], "the shared table does not fit this scope")
+    return listers
 
 
 def _fill(body: _Body, entries: Floats, origins: Ints, tuples_at: Ints, counts: Ints, shapes: Ints) -> None:

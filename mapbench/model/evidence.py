@@ -4,6 +4,7 @@ import difflib
 import operator
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 _SHOWN_CHOICES = 12
 _COMPARED_CHOICES = 5000
+_READ_AS_GAPS = {"NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "None", "<NA>", "#N/A"}
+"""By pandas, in a CSV file."""
 
 
 def merged(observed: Ints, cardinalities: Ints, labels: Mapping[int, int]) -> Ints:
@@ -43,13 +46,44 @@ def merged(observed: Ints, cardinalities: Ints, labels: Mapping[int, int]) -> In
 
 
 def indices_of_names(model: "Model", states: Mapping[Hashable, Hashable]) -> dict[int, int]:
-    """{variable: label} from {variable name: state name}."""
+    """{variable: label} from {variable name: state name}, or from a table's row with gaps."""
     _require_mapping(states)
     lookup = Lookup(model)
     labels: dict[int, int] = {}
-    for name, state in states.items():
-        lookup.observe(labels, name, state)
+    for name, cell in states.items():
+        choices = lookup.states_of(lookup.variable(name))
+        meant = [cell] if choices.matches(cell) else _states_like(cell, choices.names)
+        if _key(cell) is None and not choices.matches(cell):
+            if meant:
+                raise InputError(
+                    f"{cell!r} could mean that {name!r} is unobserved, or its state {meant[0]!r}"
+                )
+        elif len(meant) > 1:
+            raise InputError(f"{cell!r} could be the state {meant[0]!r} or {meant[1]!r} of {name!r}")
+        else:
+            lookup.observe(labels, name, meant[0] if meant else cell)
     return labels
+
+
+def _states_like(cell: object, states: Sequence[Hashable]) -> list[Hashable]:
+    """The states that a table could have turned into `cell`."""
+    key = _key(cell)
+    if isinstance(states, range):
+        return [int(key)] if isinstance(key, Decimal) and 0 <= key < len(states) and key == int(key) else []
+    if key is None:
+        return [state for state in states if str(state) in _READ_AS_GAPS] if str(cell) else []
+    # Text is as it was written, so it stands for no other text.
+    return [s for s in states if _key(s) == key and not (isinstance(s, str) and isinstance(cell, str))]
+
+
+def _key(cell: object) -> Decimal | str | None:
+    """The same for 4, 4.0 and "4", and for True and "true". None for a gap."""
+    text = str(cell)
+    if text == "" or (not isinstance(cell, str) and text in ("None", "nan", "<NA>", "NaT")):
+        return None
+    if re.fullmatch(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?", text):
+        return Decimal(text)
+    return text.lower() if text.lower() in ("true", "false") else text
 
 
 def query_of_names(model: "Model", names: Iterable[Hashable], *, by_text: bool = False) -> list[int]:
@@ -82,15 +116,18 @@ class Lookup:
     def name_of(self, variable: int) -> Hashable:
         return self._variables.names[variable]
 
+    def states_of(self, variable: int) -> "_Names":
+        names = self._model.state_names
+        return _Names(names[variable] if names else range(self._model.cardinalities[variable]), self._by_text)
+
     def observe(self, labels: dict[int, int], name: Hashable, state: Hashable) -> None:
         """Add to `labels`, where a variable may come again only in the same state."""
-        model, variable = self._model, self.variable(name)
-        states = model.state_names[variable] if model.state_names else range(model.cardinalities[variable])
-        fault = f"variable {name!r} has no state {state!r}; its states are"
-        label = _Names(states, self._by_text).index(state, fault)
+        variable = self.variable(name)
+        states = self.states_of(variable)
+        label = states.index(state, f"variable {name!r} has no state {state!r}; its states are")
         if labels.setdefault(variable, label) != label:
             raise InputError(
-                f"variable {name!r} is observed as both {states[labels[variable]]!r} and {state!r}"
+                f"variable {name!r} is observed as both {states.names[labels[variable]]!r} and {state!r}"
             )
 
     def ask(self, query: dict[int, Any], name: Hashable) -> None:
@@ -146,5 +183,5 @@ def _text_key(name: Hashable) -> Hashable:
 
 
 def _require_mapping(evidence: object) -> None:
-    if not isinstance(evidence, Mapping):
+    if not hasattr(evidence, "items") or getattr(evidence, "ndim", 1) > 1:
         raise InputError(f"evidence must map variables to labels, not be a {type(evidence).__name__}")

@@ -145,7 +145,10 @@ class Model:
 
     @classmethod
     def from_qubo(cls, matrix: Any, **fields: Any) -> Self:
-        """Energy xᵀQx + `constant` over x in {0, 1}, for Q dense, sparse or a {(i, j): value} mapping."""
+        """Energy xᵀQx + `constant` over x in {0, 1}, for Q dense, sparse or a {(i, j): value} mapping.
+
+        Keys that are not numbers are the variables' names, and so are the labels of a DataFrame.
+        """
         return cls(**spins.qubo_arrays(matrix) | fields)
 
     @classmethod

@@ -1,13 +1,14 @@
 """Binary quadratic models: Ising and QUBO."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mapbench.errors import ModelError
-from mapbench.model.arrays import as_edges, as_finite, as_floats
+from mapbench.model.arrays import Floats, as_edges, as_finite, as_floats
 from mapbench.model.builders import pairwise_arrays
 from mapbench.model.validation import MAX_VARIABLES
 
@@ -23,12 +24,24 @@ def ising_arrays(h: ArrayLike, edges: ArrayLike, couplings: ArrayLike) -> dict[s
 def qubo_arrays(matrix: Any) -> dict[str, Any]:
     from scipy import sparse  # slow to import, and only needed here
 
-    if isinstance(matrix, Mapping):
-        pairs = as_edges(list(matrix))
+    names = None
+    if hasattr(matrix, "columns") and hasattr(matrix, "index"):
+        matrix, names = _aligned(matrix)
+    elif isinstance(matrix, Mapping) or getattr(getattr(matrix, "index", None), "nlevels", 0) == 2:
+        keys: list[Any] = list(matrix.keys())
+        if not all(isinstance(key, tuple) and len(key) == 2 for key in keys):
+            raise ModelError("the keys of Q must be pairs of indices or of names")
+        ends = [end for key in keys for end in key]
+        if not all(issubclass(kind, Real) for kind in set(map(type, ends))):
+            index_of: dict[Hashable, int] = {}
+            ends, names = [index_of.setdefault(end, len(index_of)) for end in ends], list(index_of)
+        pairs = as_edges(np.reshape(ends, (-1, 2)))
         if pairs.size and not 0 <= pairs.min() <= pairs.max() < MAX_VARIABLES:
             raise ModelError(f"the keys of Q must be pairs of indices from 0 to {MAX_VARIABLES - 1}")
         size = int(pairs.max(initial=-1)) + 1
-        matrix = sparse.coo_array((as_finite(list(matrix.values()), "Q"), tuple(pairs.T)), shape=(size, size))
+        matrix = sparse.coo_array(
+            (as_finite([value for _, value in matrix.items()], "Q"), tuple(pairs.T)), shape=(size, size)
+        )
     elif not sparse.issparse(matrix):
         matrix = as_floats(matrix, "Q")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
@@ -37,4 +50,19 @@ def qubo_arrays(matrix: Any) -> dict[str, Any]:
     terms = sparse.csr_array((as_finite(given.data, "Q"), given.coords), shape=given.shape)
     upper = sparse.triu(terms + terms.T, k=1, format="coo")
     unary = np.stack([np.zeros(terms.shape[0]), terms.diagonal()], axis=1)
-    return pairwise_arrays(unary, np.stack(upper.coords, axis=1), [[0, 0], [0, 1]], upper.data, "costs")
+    arrays = pairwise_arrays(unary, np.stack(upper.coords, axis=1), [[0, 0], [0, 1]], upper.data, "costs")
+    return arrays | {"variable_names": names}
+
+
+def _aligned(frame: Any) -> tuple[Floats, list[Hashable] | None]:
+    """A DataFrame's values with the columns in the order of the rows, and the variables' names."""
+    values, rows, columns = as_floats(frame, "Q"), list(frame.index), list(frame.columns)
+    unnamed = list(range(len(rows)))
+    # From a CSV file, the rows' labels come as numbers and the columns' as text.
+    for key in (lambda label: label, str):
+        place = {key(label): at for at, label in enumerate(columns)}
+        if len(place) == len(columns) == len(rows) and place.keys() == set(map(key, rows)):
+            return values[:, [place[key(label)] for label in rows]], None if rows == unnamed else rows
+    if len(rows) == len(columns) and (unnamed not in (rows, columns) or set(rows) & set(columns)):
+        raise ModelError("the rows and the columns of Q must have the same labels, each once")
+    return values, columns if rows == unnamed else rows

@@ -4,6 +4,7 @@ import pytest
 
 import mapbench as mb
 from mapbench import formats
+from mapbench.formats import source
 from tests.formats.samples import UAI, save
 
 MODEL = mb.Model.from_factors([2, 3, 2], [])
@@ -26,9 +27,35 @@ def test_both_evidence_dialects(tmp_path, caplog, text, evidence):
     assert not caplog.text
 
 
-def test_stray_tokens_after_a_zero_get_a_notice(tmp_path, caplog):
-    assert formats.read_evidence(save(tmp_path, "a.evid", "0\n1 1\n"), MODEL) == {}
-    assert "a.evid starts with 0" in caplog.text
+@pytest.mark.parametrize("text", ["0 1", "0\n2 0\n", "0 1 2 0", "1 0", "1 1\n2 0\n", "0 x"])
+def test_pairs_without_a_count_are_refused_with_the_right_form(tmp_path, text):
+    with pytest.raises(mb.FormatError, match="a count and then variable-label pairs, as in '1 "):
+        formats.read_evidence(save(tmp_path, "a.evid", text), MODEL)
+
+
+@pytest.mark.parametrize(
+    ("text", "labels", "query"),
+    [
+        ("MPE\n3 0 1 0\n-BEGIN-\n3 1 1 0\n", [1, 1, 0], None),
+        ("MPE\n1\n3 0 1 0", [0, 1, 0], None),
+        ("MPE\r\n1\r\n2 0 0\r\n-BEGIN-\r\n1\r\n2 0 1\r\n-BEGIN-\r\n1\r\n2 1 1 # -BEGIN-", [1, 1], None),
+        ("MPE 1 1", [1], None),
+        ("MPE 1 1 0", [0], None),
+        ("MPE\n1 0\nMPE\n1 2\n", [2], None),
+        ("MMAP 1 1 0", [0], [1]),
+        ("MMAP\n1\n1 4 0\n-BEGIN-\n1\n1 4 1\n", [1], [4]),
+    ],
+)
+def test_results_of_anytime_solvers(tmp_path, monkeypatch, text, labels, query):
+    for chunk_bytes in (3, 1000):
+        monkeypatch.setattr(source, "CHUNK_BYTES", chunk_bytes)
+        saved = formats.read_result(save(tmp_path, "out", text))
+        assert (saved.assignment.tolist(), saved.query) == (labels, query)
+
+
+def test_a_last_answer_that_is_cut_short_is_refused(tmp_path):
+    with pytest.raises(mb.FormatError, match=r"line 4: expected a label, but the file ends"):
+        formats.read_result(save(tmp_path, "out", "MPE\n3 0 1 0\n-BEGIN-\n3 1 1"))
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,18 @@ FAULTS = [
     ("wcsp", "\n1 5", "\n1", 9, "but the file ends"),
     ("wcsp", "1 1 20", "0 1 20", 5, "listed again"),
     ("wcsp", "2 2 -1", "2 2 -2", 7, "an earlier shared table"),
-    ("wcsp", "2 2 -1", "2 3 -1", 7, "the shared table's default"),
+    ("wcsp", "2 1 2 2 -1", "1 1 2 -1", 7, "does not fit this scope"),
+    ("wcsp", "\n1 5", "\n1 1e-400", 9, "a whole number"),
+    ("mc", "1.5", "1e-400", 2, "within float64's range"),
+    ("lg", "-800", "1e-400", 8, "within float64's range"),
+    ("cfn", "[1.5, 3]", "[1.5, 1e-400]", 7, "within float64's range"),
+    ("cfn", '"lo", "hi"]', '"lo", /* or */ "hi"]', 3, "no /* comments"),
+    ("bif", "0.9, 0.1", "7, 0.3", 14, "row (no) of the table of 'grass' sums to 7.3, not 1"),
+    ("bif", "0.9, 0.1", "0, 0", 14, "sums to 0, not 1"),
+    ("bif", "0.75, 0.25", "0.5, 0.4", 10, "the table of 'rain' sums to 0.9"),
+    ("bif", "( rain ) {\n  table", "( rain | grass ) {\n  default", 3, "cycle 'rain' -> 'grass' -> 'rain'"),
+    ("bif", "| rain", "| grass", 12, "repeats a variable"),
+    ("bif", "(yes)", "default 1 0; property a = b\n (yes)", 14, "';' after the property"),
     ("wcsp", "2 2 -1", "2 -1 salldiff var 1", 7, "of the kind 'salldiff'"),
     ("wcsp", "\n2 2 2", "\n90000 90000 2", 4, "more than the limit"),
     ("cfn", "<10.00", "10.00", 2, "a bound such as"),
@@ -134,7 +145,7 @@ def test_promises_allocate_nothing(tmp_path, monkeypatch):
         (save(tmp_path, "d.uai", "MARKOV 1 2 900000000 1 0"), "the file ends"),
         (save(tmp_path, "e.uai", "MARKOV 2 30000 30000 1 2 0 1 900000000 1"), "the file ends"),
         (save(tmp_path, "f.mc", "150000000 900000000 1 2 1"), "the file ends"),
-        (save(tmp_path, "g.wcsp", "g 1 2 900000000 9 2 1 0 0 900000000"), "the file ends"),
+        (save(tmp_path, "g.wcsp", "g 1 2 900000000 9 2 1 0 0 900000000"), "limit of 260"),
     ]:
         assert peak_bytes_of_refusal(path, cause) < 4e6
 

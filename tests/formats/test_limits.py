@@ -11,6 +11,8 @@ import zipfile
 
 import pytest
 
+import mapbench as mb
+from mapbench.formats import limits
 from tests.formats.samples import SAMPLES, STORED, save
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="RLIMIT_AS and /proc")
@@ -57,7 +59,11 @@ def test_headers(tmp_path):
 
 def test_archives_of_5_gib(tmp_path):
     causes = {}
-    for filler, cause in [(b" ", "blanks in a row"), (b"\0", "not UTF-8"), (b"7", "too long|expected")]:
+    for filler, cause in [
+        (b" ", "blanks in a row"),
+        (b"\0", "not UTF-8"),
+        (b"7", "too long|expected|runs on"),
+    ]:
         for packed, codec in [("gz", gzip), *[("bz2", bz2), ("xz", lzma)] * (filler == b"\0")]:
             bomb = codec.compress(filler * PIECE) * PIECES
             for suffix in [*SAMPLES, "npz"]:
@@ -68,6 +74,54 @@ def test_archives_of_5_gib(tmp_path):
         bomb = gzip.compress(start) + gzip.compress(b"7" * PIECE) * PIECES
         causes[save(tmp_path, f"long.{suffix}.gz", bomb)] = "more than the limit"
     assert_refused(causes)
+
+
+def test_endless_repeats(tmp_path):
+    cfn, bif = b"{{p <1} [2] [", b"variable a { type discrete [2] { x, y }; } probability (a) {"
+    bombs = [
+        ("cfn", b"{problem:{", b"a ", "name and bound"),
+        ("cfn", b"{{p <1} [[", b"a ", "listed twice"),
+        ("cfn", b"{{p <1} [", b"# a\n", "runs on"),
+        ("cfn", cfn + b"{[", b"0 ", "repeats a variable"),
+        ("cfn", cfn + b"{[0] [", b"0 ", "runs on"),
+        ("bif", b"network { property ", b"a ", "runs on"),
+        ("bif", b"variable a { type discrete [2] {", b"a ", "runs on"),
+        ("bif", bif + b"table ", b"0 ", "runs on"),
+        ("wcsp", b"p 1 2 1 9 2 1 0 0 900000000 ", b"0 ", "limit of 260"),
+        ("wcsp", b"p 1 2 900000000 9 2 ", b"0 ", "compressed file of its size"),
+        ("mc", b"2 900000000 ", b"1 2 ", "compressed file of its size"),
+        ("uai", b"MARKOV 1 2 900000000 ", b"0 ", "compressed file of its size"),
+    ]
+    causes = {}
+    for index, (suffix, start, filler, cause) in enumerate(bombs):
+        bomb = gzip.compress(start) + gzip.compress(filler * (PIECE // len(filler)), 1) * 32
+        causes[save(tmp_path, f"{index}.{suffix}.gz", bomb)] = cause
+    assert_refused(causes)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start", "filler"),
+    [
+        ("cfn", "{{p <1} [", "2 "),
+        ("cfn", "{{p <1} [2] [", "{[0] [0 0]}"),
+        ("cfn", "{{p <1} [2] [", '"f": {"scope": [0], "costs": [0, 0]},'),
+        ("cfn", "{{p <1} [2] [{[0] 0 [", "1 1 "),
+        ("bif", "network {", "property a;"),
+        ("bif", "", ";"),
+    ],
+)
+def test_items_are_counted_against_the_packed_size(tmp_path, monkeypatch, suffix, start, filler):
+    monkeypatch.setattr(limits, "FREE_COUNT", 10)
+    with pytest.raises(mb.FormatError, match="items for a compressed file of its size"):
+        mb.read(save(tmp_path, f"a.{suffix}.bz2", bz2.compress((start + filler * 5000).encode())))
+
+
+def test_json_is_held_to_the_size_of_the_model(tmp_path):
+    bomb = gzip.compress(b'{"proof":[') + gzip.compress(b"[]," * (1 << 20)) * 100
+    path, model = save(tmp_path, "a.json.gz", bomb), mb.Model.from_factors([2], [])
+    for read in (mb.verify, lambda model, path: mb.formats.read_evidence(path, model)):
+        with pytest.raises(mb.FormatError, match=r"limit of [\d,]+ values for this model"):
+            read(model, path)
 
 
 def with_sizes(archive, packed, unpacked):

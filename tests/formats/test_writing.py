@@ -118,6 +118,7 @@ CUT = mb.Model.from_factors([2, 2], [([0, 1], [[0, -1], [-1, 0]])])
         ("bif", unary([0, 1], bayesian=True, constant=1), "the constant 1"),
         ("bif", unary([0, 800], bayesian=True), "beyond float64"),
         ("bif", dataclasses.replace(CUT, bayesian=True), "one table for each variable"),
+        ("bif", unary([0, 0], bayesian=True), "rows do not sum to 1"),
         ("bif", CUT, "not a Bayesian network"),
     ],
 )
@@ -146,7 +147,7 @@ def test_cfn_is_json_with_names_and_no_exponents(tmp_path, caplog):
     assert (copy.variable_names, copy.state_names) == (model.variable_names, model.state_names)
     written = json.loads((tmp_path / "out.cfn").read_bytes(), parse_float=str)
     assert written["functions"]["f0"]["costs"] == ["0.000000001", 10**20, "inf"]
-    assert not caplog.text
+    assert caplog.messages == ["These costs span more digits than toulbar2 reads from CFN"]
     assert round_trip(tmp_path, unary([0, 1], state_names=[["1", "0"]]), "cfn").state_names is None
     assert "cannot hold some of the names" in caplog.text
 
@@ -171,7 +172,7 @@ def test_heavy_edges_become_many_potentials(tmp_path, caplog):
 
 def test_short_decimals_are_written_as_they_were_read(tmp_path):
     mb.write(load(tmp_path, "uai", "MARKOV 1 5 1 1 0 5 0.1 0 0.003 123.456 7e-9"), tmp_path / "out.uai")
-    assert (tmp_path / "out.uai").read_text().splitlines()[-1] == "0.1 0 0.003 123.456 7e-09"
+    assert (tmp_path / "out.uai").read_text().splitlines()[-1] == "0.1 0 0.003 123.456 0.000000007"
 
 
 def test_nothing_is_written_that_is_too_large_to_read(tmp_path, monkeypatch):
