@@ -56,6 +56,7 @@ def _read(numbers: Numbers, logs: bool) -> Model:
     if kind not in (b"MARKOV", b"BAYES"):
         raise numbers.expected(0, "MARKOV or BAYES")
     count = numbers.integer("a number of variables", 0, MAX_VARIABLES)
+    numbers.source.check_count(count, "variables")
     cardinalities = check_cardinalities(numbers.integers(count, "a number of labels", 1, MAX_LABELS))
     count = numbers.integer("a number of factors", 0, MAX_FACTORS)
     numbers.source.check_count(count, "factors")

@@ -37,7 +37,7 @@ def read_wcsp(source: Source) -> Model:
     num_variables = numbers.integer("a number of variables", 0, MAX_VARIABLES)
     numbers.integer("the largest number of labels", 0, MAX_LABELS)
     count = numbers.integer("a number of cost functions", 0, MAX_FACTORS)
-    source.check_count(count, "cost functions")
+    source.check_count(num_variables + count, "variables and cost functions")
     (top,) = numbers.take(1, "the upper bound")
     if top < 0 or top != np.floor(top):
         raise numbers.expected(numbers.position - 1, "an upper bound that is whole and not negative")
@@ -94,7 +94,7 @@ def _check_bound(body: "_Body", model: Model) -> None:
     if bound != model.cutoff and highest_total(model) >= math.nextafter(model.cutoff, 0):
         raise too_many_digits(written)
     for token, cost in spellings(body.numbers.tokens, body.values[body.values == body.top][:1]):
-        if cost < min(bound, TOULBAR2_INFINITY):
+        if cost < bound and cost < TOULBAR2_INFINITY:
             raise too_many_digits(written if bound != model.cutoff else token.decode())
 
 
