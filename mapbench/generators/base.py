@@ -23,6 +23,10 @@ def node_count(default: Any, help: str = "Number of nodes.", minimum: int = 1) -
     return option(default, help=help, minimum=minimum, maximum=MAX_NODES)
 
 
+def label_count(default: int) -> Any:
+    return option(default, help="Labels of each variable.", minimum=2, maximum=10_000)
+
+
 def check_limit(count: int, limit: int, what: str) -> None:
     if count > limit:
         raise OptionError(f"{count:,} {what} are more than the limit of {limit:,}")

@@ -2,26 +2,21 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from mapbench.generators.base import MAX_STRENGTH, PotentialFamily
+from mapbench.generators.base import MAX_STRENGTH, PotentialFamily, label_count
 from mapbench.graphs import Graph
 from mapbench.model import Model
 from mapbench.model.arrays import Floats
 from mapbench.options import option
 
 
-def _label_count(default: int) -> Any:
-    return option(default, help="Labels of each variable.", minimum=2, maximum=10_000)
-
-
 @dataclass(frozen=True, kw_only=True)
 class _ByDistance(PotentialFamily):
     """Node costs from U[0, 1], and one shared table that depends on |a - b| alone."""
 
-    labels: int = _label_count(4)
+    labels: int = label_count(4)
     coupling: float = option(
         1.0,
         help="Edge weights are uniform between 0 and this. Below 0, neighbours prefer to differ.",
@@ -55,7 +50,7 @@ class Potts(_ByDistance):
 class TruncatedLinear(_ByDistance):
     """Node costs uniform in [0, 1], and an edge costs its weight times min(|a - b|, truncation)."""
 
-    labels: int = _label_count(5)
+    labels: int = label_count(5)
     truncation: float = option(2.0, help="The difference of labels at which the cost stops rising.", above=0)
 
     def cost(self, distance: Floats) -> Floats:
@@ -66,7 +61,7 @@ class TruncatedLinear(_ByDistance):
 class RandomTables(PotentialFamily):
     """Independent uniform costs in every node's and every edge's own table."""
 
-    labels: int = _label_count(3)
+    labels: int = label_count(3)
     max_cost: float = option(10.0, help="Costs lie between 0 and this.", above=0, maximum=1e15)
     integer: bool = option(False, help="Draw whole costs, max_cost included.")
     forbidden: float = option(0.0, help="Chance that an edge's entry is forbidden.", minimum=0, maximum=1)

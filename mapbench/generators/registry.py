@@ -15,6 +15,8 @@ from mapbench.generators.fractals import Laakso, Sierpinski
 from mapbench.generators.geometric import Geometric
 from mapbench.generators.lattices import Cycle, Grid, Path, Strip, Torus
 from mapbench.generators.multilabel import Potts, RandomTables, TruncatedLinear
+from mapbench.generators.permutations import Permutation, Planted
+from mapbench.generators.trap import Trap
 from mapbench.graphs import Graph
 from mapbench.model import Model
 from mapbench.options import Options, checked
@@ -41,6 +43,9 @@ POTENTIAL_FAMILIES: dict[str, type[PotentialFamily]] = {
     "potts": Potts,
     "truncated-linear": TruncatedLinear,
     "random": RandomTables,
+    "permutation": Permutation,
+    "planted": Planted,
+    "trap": Trap,
 }
 
 

@@ -2,6 +2,7 @@
 
 from mapbench.graphs.convert import GraphLike, adjacency
 from mapbench.graphs.estimate import GrowthEstimate, estimate_growth
+from mapbench.graphs.expansion import local_expansion
 from mapbench.graphs.graph import Graph, Growth
 from mapbench.graphs.growth import ball_sizes, growth_constant
 
@@ -14,4 +15,5 @@ __all__ = [
     "ball_sizes",
     "estimate_growth",
     "growth_constant",
+    "local_expansion",
 ]
