@@ -8,7 +8,6 @@ import numpy as np
 from mapbench.generators.base import MAX_STRENGTH, PotentialFamily
 from mapbench.graphs import Graph
 from mapbench.model import Model
-from mapbench.model.arrays import Floats
 from mapbench.options import option
 
 
@@ -20,11 +19,13 @@ class Ising(PotentialFamily):
     """
 
     alpha: float = option(1.0, help="Couplings are uniform in ±alpha.", minimum=0, maximum=MAX_STRENGTH)
+    spins: bool = option(False, help="Let x be -1 or +1, with the same θ.")
 
     def build(self, graph: Graph, rng: np.random.Generator) -> Model:
-        unary = _for_label_one(rng.uniform(-1, 1, graph.num_nodes))
+        values = np.array([-1.0 if self.spins else 0.0, 1.0])
+        unary = np.outer(rng.uniform(-1, 1, graph.num_nodes), values) + 0.0
         couplings = self.alpha * rng.uniform(-1, 1, graph.num_edges)
-        table = [[0, 0], [0, 1]]
+        table = np.outer(values, values)
         return Model.from_log_potentials(unary, graph.edges, table, couplings, grid_shape=graph.grid_shape)
 
 
@@ -43,7 +44,7 @@ class Hardcore(PotentialFamily):
     )
 
     def build(self, graph: Graph, rng: np.random.Generator) -> Model:
-        unary = _for_label_one(rng.random(graph.num_nodes))
+        unary = np.outer(rng.random(graph.num_nodes), [0, 1])
         table = [[0.0, 0.0], [0.0, -math.inf if self.penalty is None else -self.penalty]]
         return Model.from_log_potentials(unary, graph.edges, table, grid_shape=graph.grid_shape)
 
@@ -70,7 +71,3 @@ class Gaussian(PotentialFamily):
     def build(self, graph: Graph, rng: np.random.Generator) -> Model:
         fields, couplings = rng.normal(0, self.field, graph.num_nodes), rng.normal(0, 1, graph.num_edges)
         return Model.from_ising(fields, graph.edges, couplings, grid_shape=graph.grid_shape)
-
-
-def _for_label_one(values: Floats) -> Floats:
-    return np.stack([np.zeros(len(values)), values], axis=1)

@@ -13,6 +13,7 @@ from mapbench.generators.doubling import Doubling
 from mapbench.generators.expander import Expander
 from mapbench.generators.fractals import Laakso, Sierpinski
 from mapbench.generators.geometric import Geometric
+from mapbench.generators.given import given_graph
 from mapbench.generators.lattices import Cycle, Grid, Path, Strip, Torus
 from mapbench.generators.multilabel import Potts, RandomTables, TruncatedLinear
 from mapbench.generators.permutations import Permutation, Planted
@@ -49,22 +50,34 @@ POTENTIAL_FAMILIES: dict[str, type[PotentialFamily]] = {
 }
 
 
-def generate(family: str, potential: str = "ising", *, seed: int = 0, **parameters: Any) -> Model:
-    """A random pairwise model. Each parameter, a value or its text, goes to the family that has its name."""
-    graph_class = _named(family, GRAPH_FAMILIES, "graph")
+def generate(family: Any, potential: str = "ising", *, seed: int = 0, **parameters: Any) -> Model:
+    """A random pairwise model. Each parameter, a value or its text, goes to the family that has its name.
+
+    `family` may also be a networkx graph, a `Graph`, pairs of nodes, or the Path of an edge list.
+    """
+    graph_class = _named(family, GRAPH_FAMILIES, "graph") if isinstance(family, str) else Options
     potential_class = _named(potential, POTENTIAL_FAMILIES, "potential")
     for_graph, for_potential = _own(graph_class, parameters), _own(potential_class, parameters)
     for name in parameters:
         if name not in for_graph and name not in for_potential:
-            raise OptionError(
-                f"no parameter is named {name!r}; {family} takes {', '.join(_names(graph_class))}, "
-                f"and {potential} takes {', '.join(_names(potential_class))}"
+            of_graph = (
+                f"{family} takes {', '.join(_names(graph_class))}, and " if isinstance(family, str) else ""
             )
-    graphs = graph_class.configure(for_graph, family)
+            raise OptionError(
+                f"no parameter is named {name!r}; {of_graph}{potential} takes "
+                f"{', '.join(_names(potential_class))}"
+            )
     potentials = potential_class.configure(for_potential, potential)
-    check_limit(potentials.table_entries(*graphs.size()), MAX_TABLE_ENTRIES, "table entries")
     graph_rng, potential_rng = _streams(seed)
-    return potentials.build(graphs.build(graph_rng), potential_rng)
+    if isinstance(family, str):
+        graphs = GRAPH_FAMILIES[family].configure(for_graph, family)
+        check_limit(potentials.table_entries(*graphs.size()), MAX_TABLE_ENTRIES, "table entries")
+        return potentials.build(graphs.build(graph_rng), potential_rng)
+    graph, names = given_graph(family)
+    check_limit(
+        potentials.table_entries(graph.num_nodes, graph.num_edges), MAX_TABLE_ENTRIES, "table entries"
+    )
+    return dataclasses.replace(potentials.build(graph, potential_rng), variable_names=names)
 
 
 def generate_graph(family: str, *, seed: int = 0, **parameters: Any) -> Graph:

@@ -72,7 +72,9 @@ def _least_ratios(graph: "Adjacency", nodes: Ints, owner: Ints) -> Floats:
 
     def boundary_and_size(inside: Ints) -> Floats:
         leaving = inside[tails] & ~inside[heads]
-        return np.stack([np.bincount(owner, np.bincount(tails, leaving, count)), np.bincount(owner, inside[:count])])
+        return np.stack(
+            [np.bincount(owner, np.bincount(tails, leaving, count)), np.bincount(owner, inside[:count])]
+        )
 
     best = boundary_and_size(np.arange(count + 2) < count)
     while True:

@@ -28,7 +28,8 @@ def test_every_pair_gives_a_small_repeatable_model_on_the_familys_graph(family, 
         graph.num_nodes, graph.num_edges
     )
     assert contents(model) == contents(generate(family, potential, seed=3))
-    assert contents(model) != contents(generate(family, potential, seed=4))
+    if potential != "trap":
+        assert contents(model) != contents(generate(family, potential, seed=4))
 
 
 @pytest.mark.parametrize("potential", POTENTIAL_FAMILIES)

@@ -90,3 +90,32 @@ def test_random_tables():
 def test_forbidding_everything_leaves_only_the_spared_assignment(feasible, solutions):
     model = generate("grid", "random", shape="2x3", forbidden=1, feasible=feasible)
     assert sum(map(math.isfinite, oracle.energies(model).values())) == solutions
+
+
+def test_ising_on_spins_has_the_same_draws():
+    (nodes, edges), (spin_nodes, spin_edges) = tables_of("ising"), tables_of("ising", spins=True)
+    assert (spin_nodes == nodes[:, 1:] * [-1, 1]).all()
+    assert (spin_edges == edges[:, 1:, 1:] * [[1, -1], [-1, 1]]).all()
+
+
+@pytest.mark.parametrize("potential", ["permutation", "planted"])
+def test_each_edge_rewards_a_uniform_permutation(potential):
+    nodes, edges = tables_of(potential, labels=3)
+    assert not nodes.any()
+    assert set(edges.flat) == {0, -1}
+    assert (edges.sum(axis=1) == -1).all()
+    assert (edges.sum(axis=2) == -1).all()
+    counts = np.unique(edges.reshape(NODES, -1), axis=0, return_counts=True)[1]
+    assert len(counts) == 6
+    assert stats.chisquare(counts).pvalue > 1e-6
+
+
+def test_the_field_of_permutation():
+    assert_follows(-next(tables_of("permutation", field=0.2)), stats.uniform(0, 0.2))
+
+
+def test_only_planted_permutations_can_all_be_earned():
+    planted, frustrated = (
+        generate("torus", name, shape="3x3", labels=3) for name in ("planted", "permutation")
+    )
+    assert oracle.optimum(planted) == -18 < oracle.optimum(frustrated)
