@@ -41,7 +41,12 @@ class Lab:
         return all(outcomes)
 
     def run(self, title: str, jobs: Sequence[Job], *, alone: bool = False) -> pd.DataFrame:
-        """The records of `jobs`, cross-checked, each with the `optimum` proved for its instance or NaN.
+        return self.checked(self.records(title, jobs, alone=alone))
+
+    def records(
+        self, title: str, jobs: Sequence[Job], *, alone: bool = False, may_fail: bool = False
+    ) -> list[Record]:
+        """A job without a result ends the study, unless `may_fail` and another job has one.
 
         `alone` keeps them in this process: for timings, and for work too short to pay for starting others.
         """
@@ -49,17 +54,24 @@ class Lab:
         def show(done: int) -> None:
             self.show(f"{title}: {done}/{len(jobs)}")
 
-        records = run_in_pool(jobs, self.pool, show) if self.pool and not alone else run_here(jobs, show)
+        pool = self.pool if jobs and not alone else None
+        records = run_in_pool(jobs, pool, show) if pool else run_here(jobs, show)
+        lost = [record for record in records if not has_result(record)]
+        if lost and (not may_fail or len(lost) == len(records)):
+            error = UnsupportedModelError if lost[0]["status"] == NoResult.UNSUPPORTED else MapbenchError
+            raise error(f"{lost[0]['instance']}: {lost[0]['note']}")
+        return records
+
+    def checked(self, records: Sequence[Record]) -> pd.DataFrame:
+        """The records, cross-checked, each with the `optimum` proved for its instance or NaN."""
         by_instance: dict[str, list[Record]] = defaultdict(list)
         for record in records:
-            if not has_result(record):
-                error = UnsupportedModelError if record["status"] == NoResult.UNSUPPORTED else MapbenchError
-                raise error(f"{record['instance']}: {record['note']}")
             by_instance[record["instance"]].append(record)
         for name, group in by_instance.items():
-            self.checks += 1
-            if found := checks.failures(group, need_optimum=True):
-                self.failures.append(f"{name}: {found[0]}")
+            # To find no assignment is no fault, and leaves nothing to check.
+            if any(record["status"] != "unknown" for record in group):
+                self.checks += 1
+                self.failures += [f"{name}: {why}" for why in checks.failures(group, need_optimum=True)[:1]]
             optimum = checks.proved_optimum(group)
             for record in group:
                 record["optimum"] = optimum

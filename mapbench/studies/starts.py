@@ -18,4 +18,5 @@ def all_one(model: Model, seed: int) -> Ints:
 
 
 def uniformly_random(model: Model, seed: int) -> Ints:
-    return np.random.default_rng([seed, _STREAM]).integers(model.cardinalities)
+    labels = np.random.default_rng([seed, _STREAM]).integers(model.cardinalities)
+    return np.where(model.observed < 0, labels, model.observed)

@@ -1,4 +1,4 @@
-"""The paper's objective H, shifted so that no log-potential is negative, and the baseline for it."""
+"""The paper's objective H, shifted so that no log-potential is negative, and the baselines for it."""
 
 import dataclasses
 import math
@@ -64,6 +64,15 @@ def random_energy(model: Model) -> float:
     factor_means = graph.weight * np.add.reduceat(graph.tables, offsets)[table] / table_sizes(graph)
     unary_means = np.add.reduceat(graph.unary, graph.unary_start[:-1]) / graph.cardinalities
     return math.fsum([form.floor, *partial_sums(unary_means), *partial_sums(factor_means)])
+
+
+def constant_energy(model: Model) -> float:
+    """The least energy of giving every unobserved variable one label, or its last if it has too few."""
+    require_model(model)
+    return min(
+        model.energy(np.where(model.observed < 0, np.minimum(label, model.cardinalities - 1), model.observed))
+        for label in range(model.cardinalities.max(initial=1))
+    )
 
 
 def _finite_extremes(model: Model) -> tuple[Floats, Floats]:

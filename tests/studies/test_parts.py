@@ -12,7 +12,7 @@ from mapbench.bench.pools import open_pool
 from mapbench.errors import UnsupportedModelError
 from mapbench.reporting import wording
 from mapbench.reporting.report import Finding, Report, Section
-from mapbench.studies.intervals import mean_interval, rate_interval
+from mapbench.studies.intervals import exponents, mean_interval, rate_interval, refutes_mean, share_ceiling
 from mapbench.studies.lab import Lab, excess, loc
 from mapbench.studies.vacuity import vacuity
 
@@ -32,15 +32,39 @@ def test_the_rate_interval_is_clopper_and_pearsons(hits):
 @pytest.mark.parametrize(
     ("arguments", "label"),
     [
-        ((0.25, 0.5, 0.4), "no"),
-        ((0.26, 0.5, 0.4), "yes: large ball"),
-        ((0.1, 0.4, 0.4), "yes: random meets it"),
-        ((1.0, 0.1, 0.4), "yes: large ball, random meets it"),
+        ((0.25, {"random": 0.5}, 0.4), "no"),
+        ((0.26, {"random": 0.5}, 0.4), "yes: large ball"),
+        ((0.1, {"random": 0.5, "constant": 0.4}, 0.4), "yes: constant meets it"),
+        ((1.0, {"random": 0.1, "constant": math.nan}, 0.4), "yes: large ball, random and constant meet it"),
         ((0.1,), "no"),
     ],
 )
 def test_vacuity(arguments, label):
     assert vacuity(*arguments) == label
+
+
+def test_the_ceiling_on_a_mean_stays_above_zero_and_covers_a_coin():
+    assert share_ceiling([0] * 36) == pytest.approx(1 - 0.025 ** (1 / 36))
+    assert share_ceiling([1, 1]) == 1
+    for hits in range(1, 10):
+        assert rate_interval(np.arange(10) < hits).high <= share_ceiling(np.arange(10) < hits) < 1
+
+
+def test_a_mean_is_refuted_only_by_values_that_no_law_with_it_would_give():
+    # A value of 2 with chance 1/2 has mean 1, and ten of them in a row have a chance of 1 in 1,024.
+    assert not refutes_mean([2] * 10, 1)
+    assert refutes_mean([2] * 20, 1)
+    assert (refutes_mean([0, 0], 0), refutes_mean([0, 1], 0), refutes_mean([], 1)) == (False, True, False)
+
+
+def test_exponents_are_least_squares_on_the_positive_points():
+    x, y = np.array([1, 2, 4, 8, 16]), np.array([1, 0.6, 0.2, 0.13, 0])
+    line = stats.linregress(np.log(x[:4]), np.log(y[:4]))
+    half = stats.t.ppf(0.975, 2) * line.stderr
+    assert exponents(y, x)[0] == pytest.approx((line.slope, line.slope - half, line.slope + half))
+    other = np.array([3, 1, 4, 1, 5])
+    assert [one.mean for one in exponents(x**2 / other, x, other)] == pytest.approx([2, -1])
+    assert math.isnan(exponents(y[2:], x[2:])[0].mean)
 
 
 def test_wording():

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from mapbench import cli
+from mapbench.errors import OptionError
 from mapbench.solvers.exact.elimination import Elimination
 from mapbench.studies import reproduce
 from mapbench.studies.reproduce import figure3, fit, readings, table
@@ -54,10 +55,26 @@ def test_bad_input_is_one_line_before_any_work(command, monkeypatch, tmp_path, c
 
 
 def test_the_full_plan_is_the_papers():
-    jobs = [job for job in figure3.jobs(dataclasses.replace(reproduce.FULL, trials=1)) if job.start]
+    jobs = [job for job in figure3.jobs(dataclasses.replace(reproduce.FULL, trials=2)) if job.start]
     assert reproduce.FULL.trials == 100
     assert {job.tags["alpha"] for job in jobs} == {2.0**power for power in range(-3, 7)}
     assert {(job.tags["grid"], job.solver.iterations) for job in jobs} == {("10×10", 1843), ("100×10", 27632)}
+
+
+def test_figure_3_is_also_run_on_spins_with_the_same_draws():
+    bits, spins = (
+        job.instance.load()
+        for job in figure3.jobs(TINY)
+        if job.solver == "elimination" and job.instance.seed % 2
+    )
+    assert np.array_equal(bits.weights, spins.weights)
+    assert spins.table(0).tolist() == [-bits.table(0)[1], bits.table(0)[1]]
+
+
+@pytest.mark.parametrize("change", [{"trials": 1}, {"alphas": ()}, {"figure_grids": ((7, 7),)}])
+def test_a_bad_plan_is_refused(change):
+    with pytest.raises(OptionError, match=next(iter(change))):
+        dataclasses.replace(TINY, **change)
 
 
 def test_readings_set_the_solver():

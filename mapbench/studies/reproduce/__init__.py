@@ -7,7 +7,10 @@ from mapbench.studies.reproduce.trials import FULL, PAPER_TRIALS, QUICK, Plan
 
 __all__ = ["FILES", "FULL", "QUICK", "Plan", "study"]
 
-FILES = file_names(["table", "figure3", "figure3-log"], ["table", "figure3"])
+FILES = file_names(
+    ["table", "figure3", "figure3-log", "figure3-spins", "figure3-spins-log"],
+    ["table", "figure3", "figure3-spins"],
+)
 
 
 def study(lab: Lab, plan: Plan) -> Report:
@@ -15,7 +18,7 @@ def study(lab: Lab, plan: Plan) -> Report:
     ising = lab.run("Figure 3", figure3.jobs(plan))
     sections = [
         *table.sections(trials.scored(independent_sets)),
-        figure3.section(trials.scored(ising)),
+        *figure3.sections(trials.scored(ising)),
         trials.optima_section(lab, [independent_sets, ising]),
     ]
     introduction = (

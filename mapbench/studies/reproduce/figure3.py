@@ -16,6 +16,8 @@ from mapbench.studies.reproduce import trials
 from mapbench.studies.reproduce.readings import LITERAL, SIDE_2R_MINUS_1
 from mapbench.studies.reproduce.trials import RADII, Plan
 
+BITS, SPINS = "{0, 1}", "±1"
+"""The labels as the paper states them, and as the name Ising suggests."""
 CLAIMED_ERROR = 0.01
 """The introduction's "within 1%" for a radius within 3."""
 AXIS_ENDS = {"10×10": 0.25, "100×10": 0.3}
@@ -27,13 +29,17 @@ _CURVES = {1: "r = 1", 2: "r = 2", 3: "r = 3", 5: "5×5 (r = 3 if the side is 2r
 
 
 def jobs(plan: Plan) -> list[Job]:
+    """Both readings of the labels share their seeds, and so their θ."""
     found = []
     for index, (shape, alpha) in enumerate(itertools.product(plan.figure_grids, plan.alphas)):
-        tags = {"grid": trials.grid_name(shape), "alpha": alpha}
-        for trial in range(plan.trials):
-            name, seed = f"Ising, {tags['grid']}, α = {alpha:g}, trial {trial}", 1000 * (index + 10) + trial
-            instance = Generated(name, "grid", "ising", seed, {"shape": shape, "alpha": alpha})
-            found += trials.reference_jobs(instance, trial < plan.cross_checked, tags)
+        for labels, trial in itertools.product((BITS, SPINS), range(plan.trials)):
+            tags = {"grid": trials.grid_name(shape), "alpha": alpha, "labels": labels}
+            name = f"Ising on {labels}, {tags['grid']}, α = {alpha:g}, trial {trial}"
+            parameters = {"shape": shape, "alpha": alpha, "spins": labels == SPINS}
+            instance = Generated(name, "grid", "ising", 1000 * (index + 10) + trial, parameters)
+            # MILP takes long to prove a spin glass on the larger grid.
+            checked = trial < plan.cross_checked and (labels == BITS or shape == plan.figure_grids[0])
+            found += trials.reference_jobs(instance, checked, tags)
             found += trials.loc_jobs(instance, PROCEDURES, tags)
     return found
 
@@ -53,13 +59,17 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
                 | {"falls": previous is not None and mean_interval(previous - errors).low > 0}
                 | {"rises": previous is not None and mean_interval(previous - errors).high < 0}
                 | {"random_error": random_error}
-                | {"vacuous": vacuity.vacuity(group["largest_share"].max(), random_error, CLAIMED_ERROR)}
+                | {
+                    "vacuous": vacuity.vacuity(
+                        group["largest_share"].max(), {"random": random_error}, CLAIMED_ERROR
+                    )
+                }
             )
             previous = errors
     return pd.DataFrame(rows)
 
 
-def findings(points: pd.DataFrame) -> list[Finding]:
+def findings(points: pd.DataFrame, title: str = "Figure 3") -> list[Finding]:
     literal = points[points["side"].isin(RADII)]
     steps, largest = literal[literal["side"] > 1], literal[literal["side"] == RADII[-1]]
     peaks = literal.groupby("grid", sort=False)["mean"].max()
@@ -79,21 +89,21 @@ def findings(points: pd.DataFrame) -> list[Finding]:
     worst = literal.groupby("side")["mean"].max()
     return [
         Finding(
-            "Figure 3: the error falls as r grows, at every α",
+            f"{title}: the error falls as r grows, at every α",
             trend,
             f"It falls significantly in {count_of(steps['falls'])} steps of r, is 0 after {exact.sum()} "
             f"others, and rises in {steps['rises'].sum()}. The worst mean error is "
             f"{listed(f'{percent(error)} at r = {r}' for r, error in worst.items())}.",
         ),
         Finding(
-            "Figure 3: the size of the errors",
+            f"{title}: the size of the errors",
             size,
             "The figure prints no values, so this is judged by its axes. Our curves peak at "
             + listed(f"{percent(p)} on {g} (its axis ends at {AXIS_ENDS[g]:.0%})" for g, p in peaks.items())
             + ".",
         ),
         Finding(
-            f"r = 3 comes within {CLAIMED_ERROR:.0%} over a large range of α",
+            f"{title}: r = 3 comes within {CLAIMED_ERROR:.0%} over a large range of α",
             "reproduced" if within.all() else "partly reproduced" if within.any() else "not reproduced",
             f"True with confidence at {count_of(within)} points"
             + (f" (α from {number_span(largest['alpha'][within])})" if within.any() else "")
@@ -103,27 +113,38 @@ def findings(points: pd.DataFrame) -> list[Finding]:
     ]
 
 
-def section(runs: pd.DataFrame) -> Section:
+def sections(runs: pd.DataFrame) -> list[Section]:
+    as_stated = (
+        "The Ising model as the paper states it: x ∈ {0, 1}, θ_i ~ U[−1, 1] and θ_ij ~ U[−α, α], under the "
+        "literal reading."
+    )
+    with_spins = (
+        "The same θ, seeds and squares with x = ±1, as an Ising model usually has. The paper says {0, 1}, "
+        "so this is another reading, and a closer match would not show that the authors ran it. Runs start "
+        "from all −1."
+    )
+    return [
+        _section(runs[runs["labels"] == BITS], "Figure 3", "figure3", as_stated),
+        _section(runs[runs["labels"] == SPINS], "Figure 3 with ±1 spins", "figure3-spins", with_spins),
+    ]
+
+
+def _section(runs: pd.DataFrame, title: str, name: str, reading: str) -> Section:
     points = summary(runs)
     text = (
-        "The Ising model with θ_i ~ U[−1, 1] and θ_ij ~ U[−α, α], under the literal reading. Bars are "
-        f"{CONFIDENCE:.0%} intervals. The second figure repeats the first on a logarithmic scale. "
-        f"A random assignment has an error of {percent_span(points['random_error'])}, and "
-        f"{count_of(points['vacuous'] != vacuity.NOT_VACUOUS)} points are vacuous for the claim of "
-        f"{CLAIMED_ERROR:.0%}. {vacuity.DEFINITION}"
+        f"{reading} Bars are {CONFIDENCE:.0%} intervals. The second figure repeats the first on a "
+        f"logarithmic scale. A random assignment has an error of {percent_span(points['random_error'])}. "
+        f"{count_of(points['vacuous'] != vacuity.NOT_VACUOUS)} points are vacuous, in that a square held "
+        f"more than {vacuity.LARGEST_SHARE:.0%} of the grid or random labels come within "
+        f"{CLAIMED_ERROR:.0%}."
     )
     shifts = points[points["mean"] > 0]
     note = (
         "Errors are on the potentials as drawn. Shifting them to be non-negative, as the paper's footnote 2 "
         f"allows, divides the errors by {number_span(shifts['mean'] / shifts['shifted_mean'])}."
     )
-    blocks: list[Block] = [
-        text,
-        _picture(points, "figure3", None),
-        _picture(points, "figure3-log", 1e-5),
-        note,
-    ]
-    return Section("Figure 3", blocks, findings(points), {"figure3": points})
+    blocks: list[Block] = [text, _picture(points, name, None), _picture(points, f"{name}-log", 1e-5), note]
+    return Section(title, blocks, findings(points, title), {name: points})
 
 
 def _picture(points: pd.DataFrame, name: str, linear_below: float | None) -> Picture:

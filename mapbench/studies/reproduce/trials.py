@@ -10,9 +10,10 @@ import pandas as pd
 from mapbench import theory
 from mapbench.bench.instances import Generated
 from mapbench.bench.jobs import Job
+from mapbench.errors import OptionError
 from mapbench.model import Model
 from mapbench.reporting.report import Section
-from mapbench.reporting.wording import count_of
+from mapbench.reporting.wording import count_of, listed
 from mapbench.result import Result
 from mapbench.studies.lab import Lab, excess
 from mapbench.studies.reproduce import readings
@@ -20,6 +21,8 @@ from mapbench.studies.reproduce.readings import Procedure
 
 PAPER_TRIALS = 100
 RADII = (1, 2, 3)
+_MOST_TRIALS = 1000
+"""Beyond it, two cells would share seeds."""
 Shape = tuple[int, int]
 
 
@@ -27,10 +30,20 @@ Shape = tuple[int, int]
 class Plan:
     trials: int = PAPER_TRIALS
     cross_checked: int = 1
-    """The first so many trials of each grid and α are also solved by MILP."""
+    """The first so many trials of each grid and α are also solved by MILP; with spins, of the first grid."""
     table_grids: tuple[Shape, ...] = ((10, 10), (30, 10), (100, 10))
     figure_grids: tuple[Shape, ...] = ((10, 10), (100, 10))
     alphas: tuple[float, ...] = (0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.trials <= _MOST_TRIALS:
+            raise OptionError(f"trials must be from 2 to {_MOST_TRIALS:,}, not {self.trials}")
+        if not self.alphas or min(self.alphas) <= 0:
+            raise OptionError("alphas needs at least one value, and each must be above 0")
+        for name in ("table_grids", "figure_grids"):
+            printed = getattr(Plan, name)
+            if not getattr(self, name) or not set(map(tuple, getattr(self, name))) <= set(printed):
+                raise OptionError(f"{name} must be among the paper's: {listed(map(grid_name, printed))}")
 
 
 FULL = Plan(cross_checked=2)
@@ -91,8 +104,8 @@ def optima_section(lab: Lab, experiments: Sequence[pd.DataFrame]) -> Section:
     lab.require(by_milp, "MILP proves the same optimum as elimination")
     text = (
         f"Dynamic programming (variable elimination) proved the optimum of {count_of(by_elimination)} "
-        f"instances. On a sample from every grid and α, MILP proved the same value in {count_of(by_milp)}. "
-        f"The energy and lower bound of each of the {(records['solver'] == 'loc').sum():,} runs of LOC-ALGO "
-        "were checked against the optimum."
+        "instances. On a sample from every grid and α (with ±1 spins, of the first grid), MILP proved the "
+        f"same value in {count_of(by_milp)}. The energy and lower bound of each of the "
+        f"{(records['solver'] == 'loc').sum():,} runs of LOC-ALGO were checked against the optimum."
     )
     return Section("The exact optima", [text])

@@ -1,6 +1,5 @@
 """Lemma 4: how often an edge ends on the boundary."""
 
-import numpy as np
 import pandas as pd
 
 from mapbench import theory
@@ -11,12 +10,12 @@ from mapbench.reporting.wording import count_of, number
 from mapbench.studies.intervals import ALARM_CONFIDENCE, mean_interval
 from mapbench.studies.lab import Lab, loc
 from mapbench.studies.vacuity import NOT_VACUOUS, vacuity
-from mapbench.studies.validate.plan import Plan, ising
+from mapbench.studies.validate.plan import Plan, ising, recipe
 from mapbench.studies.validate.runs import loc_job
 
 PHI = 0.3
 _ROUNDING = 1e-12
-_FEWEST_RUNS = 10
+_RUNS = 30
 
 
 def exact_curve(model: Model, largest: int) -> pd.DataFrame:
@@ -35,8 +34,8 @@ def exact_curve(model: Model, largest: int) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def section(lab: Lab, plan: Plan) -> Section:
-    side, count = plan.boundary_side, max(plan.runs, _FEWEST_RUNS)
+def section(lab: Lab, plan: Plan, excess_at_theorem: float) -> Section:
+    side, count = plan.boundary_side, _RUNS
     instance, diameter = ising(f"{side}×{side} grid", "grid", shape=(side, side)), 2 * (side - 1)
     jobs = [
         loc_job(instance, loc(phi=PHI, K=K, iterations="lemma", record=True), seed, K=K)
@@ -49,7 +48,7 @@ def section(lab: Lab, plan: Plan) -> Section:
         rows.append(
             {"K": K, "runs": len(group), **mean_interval(group["boundary_share"])._asdict()}
             | {"agrees": wide.low <= curve["exact"][K - 1] <= wide.high}
-            | {"vacuous": vacuity(group["largest_share"].max())}
+            | {"vacuous": vacuity(group["largest_region"].max() / side**2)}
         )
     measured = pd.DataFrame(rows).merge(curve[["K", "exact"]])
     checks = [
@@ -61,25 +60,15 @@ def section(lab: Lab, plan: Plan) -> Section:
     ]
     text = (
         "B is the set of edges whose ends were last updated at different steps. The figure shows its share "
-        f"of the edges of a {instance.name} at φ = {PHI}, from {count} runs for each K. Balls that are cut "
-        "off at K split edges that the geometric law would not. "
-        f"{count_of(measured['vacuous'] != NOT_VACUOUS)} measured points are vacuous through a large ball."
+        f"of the edges of a {instance.name} ({recipe(instance)}) at φ = {PHI}, from {count} runs of 2n ln n "
+        "steps for each K. Balls that are cut off at K split edges that the geometric law would not. The "
+        f"verdicts are from the exact probability, which must lie in the {ALARM_CONFIDENCE:.3%} interval of "
+        f"the runs. {count_of(measured['vacuous'] != NOT_VACUOUS)} measured points are vacuous through a "
+        "large ball."
     )
-    found = findings(curve, measured, all(checks), _excess_at_theorem(plan))
+    found = findings(curve, measured, all(checks), excess_at_theorem)
     data = {"boundary-exact": curve, "boundary-measured": measured}
     return Section("The boundary (Lemma 4)", [text, _picture(curve, measured)], found, data)
-
-
-def _excess_at_theorem(plan: Plan) -> float:
-    """The largest truncation term, over the cases at the theorem's parameters."""
-    return max(
-        float(
-            np.max(
-                theory.truncation_term(case.instance.load(), *theory.parameters(case.epsilon, *case.growth))
-            )
-        )
-        for case in plan.theorem
-    )
 
 
 def findings(curve: pd.DataFrame, measured: pd.DataFrame, checks_pass: bool, excess: float) -> list[Finding]:
@@ -94,7 +83,7 @@ def findings(curve: pd.DataFrame, measured: pd.DataFrame, checks_pass: bool, exc
         ),
         Finding(
             "Lemma 4 with its truncation term",
-            "holds" if checks_pass else "FAILS",
+            "holds" if checks_pass else "fails",
             f"For {count_of(curve['corrected'])} values of K. The solver agrees with the exact probability "
             f"at {count_of(measured['agrees'])} values.",
         ),

@@ -12,24 +12,28 @@ from mapbench.reporting.wording import count_of, number_span
 from mapbench.studies.intervals import ALARM_CONFIDENCE, rate_interval
 from mapbench.studies.lab import Lab, loc
 from mapbench.studies.validate.plan import Plan
-from mapbench.studies.validate.runs import loc_job, reference_job
+from mapbench.studies.validate.runs import loc_job, model_facts, scored
 
 _RUNS_PER_MODEL = 10
+_ALPHA = 8
 
 
-def jobs(plan: Plan) -> list[Job]:
+def _cycle(n: int, seed: int) -> Generated:
+    return Generated(f"cycle of {n}, seed {seed}", "cycle", "ising", seed, {"n": n, "alpha": _ALPHA})
+
+
+def experiment(lab: Lab, plan: Plan) -> pd.DataFrame:
     """Small cycles, where a miss is common enough to count. Their runs also test Lemma 3."""
-    solver, found = loc(radius=(1,), iterations="lemma", record=True), []
+    solver, jobs, facts = loc(radius=(1,), iterations="lemma", record=True), [], []
     for index, n in enumerate(plan.coverage_sizes):
         for run in range(plan.coverage_runs):
             seed = index * plan.coverage_runs + run
             if run % _RUNS_PER_MODEL == 0:
-                instance = Generated(
-                    f"cycle of {n}, seed {seed}", "cycle", "ising", seed, {"n": n, "alpha": 8}
-                )
-                found.append(reference_job(instance, "elimination"))
-            found.append(loc_job(instance, solver, seed, kind="coverage"))
-    return found
+                instance = _cycle(n, seed)
+                jobs.append(Job(instance, "elimination", time_limit=None))
+                facts.append(model_facts(instance.name, instance.load()))
+            jobs.append(loc_job(instance, solver, seed))
+    return scored(lab, lab.records("coverage", jobs), facts)[1]
 
 
 def miss_probability(n: int, steps: int) -> float:
@@ -53,12 +57,17 @@ def section(lab: Lab, runs: pd.DataFrame) -> Section:
     agrees = lab.require(points["agrees"], "the solver misses nodes as often as uniform draws do")
     finding = Finding(
         "2n ln n steps miss a centre with probability ≤ 1/n",
-        "holds" if below and agrees else "FAILS",
+        "holds" if below and agrees else "fails",
         f"The exact probability is {number_span(points['exact'] / points['bound'])} times the bound for n = "
         f"{number_span(points['n'])}. The solver's rate agrees with it at {count_of(points['agrees'])} "
         "sizes.",
     )
-    text = f"The share of {points['runs'].min():,} runs at each size in which some node was never a centre."
+    text = (
+        f"The share of {points['runs'].min():,} runs at each size in which some node was never a centre. "
+        f"The runs have radius 1 and seeds counted from 0, on Ising cycles with alpha={_ALPHA}; every "
+        f"{_RUNS_PER_MODEL}th draws a new one from its seed. The claim holds if the exact probability is "
+        f"within the bound, and within the {ALARM_CONFIDENCE:.3%} interval of the runs."
+    )
     return Section("Coverage", [text, _picture(points)], [finding], {"coverage": points})
 
 

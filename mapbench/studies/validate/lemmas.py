@@ -1,6 +1,5 @@
 """Lemmas 2, 3 and 5: inequalities that must hold for every model and every run."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,12 +8,13 @@ import pandas as pd
 
 from mapbench.bench.jobs import Job
 from mapbench.model import Model
-from mapbench.reporting.report import Finding, Section, Table
-from mapbench.reporting.wording import count_of, number, percent
+from mapbench.reporting.report import Finding, Section
+from mapbench.reporting.wording import count_of, counted, percent
 from mapbench.result import Result
 from mapbench.studies.lab import Lab
-from mapbench.studies.vacuity import NOT_VACUOUS, vacuity
+from mapbench.studies.validate import properties
 from mapbench.studies.validate.plan import Plan
+from mapbench.studies.validate.verdicts import verdict
 
 _TRIANGLE = ((0, 1), (1, 2), (0, 2))
 _LABELS = 3
@@ -66,62 +66,31 @@ def _lemma2(lab: Lab, plan: Plan) -> pd.DataFrame:
     return pd.DataFrame({"left": changed["on_original"] - original["energy"], "right": 2 * changed["change"]})
 
 
-def _judged(lab: Lab, name: str, unit: str, left: pd.Series, right: pd.Series) -> dict[str, object]:
-    """A row on left <= right: whether it holds, and how close it comes."""
+def _judged(lab: Lab, claim: str, unit: str, left: pd.Series, right: pd.Series, remark: str = "") -> Finding:
     holds = left <= right * (1 + 1e-9)
-    ratio = (left / right)[right > 0]
-    row = {"inequality": name, "unit": unit, "cases": len(holds), "violations": int((~holds).sum())}
-    lab.require(holds, name)
-    return row | {"largest_ratio": ratio.max(), "median_ratio": ratio.median()}
+    lab.require(holds, claim)
+    evidence = (
+        f"{counted(int((~holds).sum()), 'violation')} in {len(holds):,} {unit}. The closest reaches "
+        f"{percent((left / right)[right > 0].max())} of its bound.{remark}"
+    )
+    return Finding(claim, verdict(~holds, holds), evidence)
 
 
 def section(lab: Lab, plan: Plan, runs: pd.DataFrame) -> Section:
-    pairs, covered = _lemma2(lab, plan), runs[runs["lemma3_paper"] < math.inf]
-    models = runs.drop_duplicates("instance")
-    degree, gap = models["max_degree"] + 1, covered["gap"]
-    rows = pd.DataFrame(
-        [
-            _judged(lab, "Lemma 2: loss ≤ 2·Σ D", "pairs of models", pairs["left"], pairs["right"]),
-            _judged(lab, "Lemma 3: gap ≤ 5·Σ range on B", "runs", gap, covered["lemma3_paper"]),
-            _judged(
-                lab,
-                "Lemma 3 sharpened: gap ≤ Σ mixed difference on B",
-                "runs",
-                gap,
-                covered["lemma3_sharpened"],
-            ),
-            _judged(
-                lab, "Lemma 5: Σ range ≤ (d + 1)·H*", "models", models["total_range"], degree * models["best"]
-            ),
-        ]
-    )
-
-    def vacuous(bound: str) -> str:
-        labels = map(
-            vacuity, covered["largest_share"], covered["random_error"], covered[bound] / covered["best"]
-        )
-        return f" Vacuous in {count_of(label != NOT_VACUOUS for label in labels)}."
-
-    remarks = [
-        "",
-        vacuous("lemma3_paper"),
-        vacuous("lemma3_sharpened"),
-        f" Without the shift it fails for {count_of(models['total_range'] > degree * -models['optimum'])}.",
-    ]
+    pairs, models = _lemma2(lab, plan), runs.drop_duplicates("instance")
+    ranges, degree = models["total_range"], models["max_degree"] + 1
+    unshifted = f" Without the shift it fails for {count_of(ranges > degree * -models['upper'])}."
     findings = [
-        Finding(
-            row.inequality,
-            "FAILS" if row.violations else "holds" if row.cases else "says nothing",
-            f"{row.violations:,} violations in {row.cases:,} {row.unit}; the closest reaches "
-            f"{percent(row.largest_ratio)} of the bound.{remark}",
-        )
-        for row, remark in zip(rows.itertuples(), remarks, strict=True)
+        _judged(lab, "Lemma 2: loss ≤ 2·Σ D", "pairs of models", pairs["left"], pairs["right"]),
+        properties.within_lemma3(lab, runs, "Lemma 3: gap ≤ 5·Σ range on B", "lemma3_paper"),
+        properties.within_sharpened_lemma3(lab, runs),
+        _judged(lab, "Lemma 5: Σ range ≤ (d + 1)·H*", "models", ranges, degree * models["best"], unshifted),
     ]
     text = (
-        "Lemma 2 is tested by brute force on random triangles whose node potentials move by ±D. Lemma 3 is "
-        "tested on every run whose optimum is known and whose balls covered the graph, and Lemma 5 on each "
-        "of their models, with d the largest degree. A ratio is the left side over the right."
+        "One violation would fail any of these. Lemma 2 is tested by brute force on triangles with "
+        f"{_LABELS} labels and costs from U[0, 1], where the costs of one to three nodes each move by ±D, "
+        "with D from U[0, 1]. Lemma 3 is tested on every run at the theorem's parameters, of the sweeps "
+        "and of the coverage test whose balls covered the graph. Lemma 5 is tested on each of their "
+        "models, with d the largest degree."
     )
-    table = pd.DataFrame({"Inequality": rows["inequality"], "Cases": rows["cases"].map("{:,}".format)})
-    table[["Median ratio", "Largest ratio"]] = rows[["median_ratio", "largest_ratio"]].map(number)
-    return Section("Lemmas 2, 3 and 5", [text, Table.of(table, "Ratios")], findings, {"lemmas": rows})
+    return Section("Lemmas 2, 3 and 5", [text], findings)

@@ -4,21 +4,21 @@ import math
 from typing import Any
 
 from mapbench import theory
+from mapbench.bench.jobs import Job
 from mapbench.model import Model
 from mapbench.reporting import figures
 from mapbench.reporting.report import Picture, Section
 from mapbench.reporting.wording import percent
 from mapbench.result import Result
 from mapbench.studies.lab import Lab, loc
-from mapbench.studies.vacuity import vacuity
-from mapbench.studies.validate.plan import Plan, ising
-from mapbench.studies.validate.runs import loc_job, reference_job, run_facts, scored
+from mapbench.studies.validate.plan import Plan, ising, recipe
+from mapbench.studies.validate.runs import loc_job, model_facts, scored
 
 PHI, K = 0.15, 7
 
 
 def _with_classes(model: Model, result: Result) -> dict[str, Any]:
-    return run_facts(model, result) | {"last_step": result.details["record"]["last_step"]}
+    return {"last_step": result.details["record"]["last_step"]}
 
 
 def section(lab: Lab, plan: Plan) -> Section:
@@ -28,19 +28,20 @@ def section(lab: Lab, plan: Plan) -> Section:
         loc_job(instance, loc(phi=PHI, K=K, iterations=steps, record=True), 0, _with_classes)
         for steps in (math.ceil(n / 100), math.ceil(n / 20), theory.iterations(n, "lemma"))
     ]
-    stages = scored(lab, lab.run("picture", [reference_job(instance, "milp"), *jobs], alone=True))
+    records = lab.records("picture", [Job(instance, "milp", time_limit=None), *jobs], alone=True)
+    _, stages = scored(lab, records, [model_facts(instance.name, instance.load())])
     figure, row = figures.panels(len(stages), width=10, height=3.75)
     for axes, stage in zip(row, stages.itertuples(), strict=True):
         figures.cell_classes(axes, stage.last_step.reshape(side, side))
         axes.set_title(f"{stage.iterations:,.0f} steps: error {percent(stage.error)}", fontsize=11)
     last = stages.iloc[-1]
     bound = last["lemma3_sharpened"] / last["best"]
-    label = vacuity(last["largest_share"], last["random_error"], bound)
     text = (
-        f"One run on a {instance.name} at φ = {PHI} and K = {K}. Each colour patch is a class of T(v), the "
-        "last step whose ball held v, and white nodes have not been in a ball. Each black wall crosses one "
-        f"edge of the boundary B. At the end B holds {percent(last['boundary_share'])} of the edges, and "
-        f"the sharpened Lemma 3 bounds the error by {percent(bound)} (vacuous: {label})."
+        f"One run on a {instance.name} ({recipe(instance)}) at φ = {PHI} and K = {K}. Each colour patch is "
+        "a class of T(v), the last step whose ball held v, and white nodes have not been in a ball. Each "
+        "black wall crosses one edge of the boundary B. At the end B holds "
+        f"{percent(last['boundary_share'])} of the edges, and the sharpened Lemma 3 bounds the error by "
+        f"{percent(bound)}."
     )
     return Section(
         "LOC-ALGO at work", [text, Picture("at-work", "The classes of T(v) and the boundary", figure)]

@@ -1,6 +1,5 @@
 """Time against n: at a fixed (φ, K), each of the 2n ln n steps should cost the same at every size."""
 
-import numpy as np
 import pandas as pd
 
 from mapbench.bench.jobs import Job
@@ -10,14 +9,15 @@ from mapbench.reporting.report import Finding, Picture, Section
 from mapbench.reporting.wording import count_of, number_span
 from mapbench.result import Result
 from mapbench.studies import starts
+from mapbench.studies.intervals import exponents
 from mapbench.studies.lab import Lab, loc
 from mapbench.studies.vacuity import NOT_VACUOUS, vacuity
+from mapbench.studies.validate.drawing import rate
 from mapbench.studies.validate.plan import Plan, ising
+from mapbench.studies.validate.verdicts import MEASURED
 
 PHI, K = 0.3, 4
 _REPEATS = 3
-_LARGEST_EXPONENT = 1.2
-"""Leaves room for a large model's cache misses."""
 
 
 def _work(model: Model, result: Result) -> dict[str, float]:
@@ -45,22 +45,21 @@ def section(lab: Lab, plan: Plan) -> Section:
     points = points.rename_axis("n").reset_index()
     points["vacuous"] = (points["largest_region"] / points["n"]).map(vacuity)
     text = (
-        f"Ising grids at φ = {PHI} and K = {K}, for 2n ln n steps: the median of {_REPEATS} runs, one at a "
-        f"time, on {files.machine()}. The solver skips a ball that is known to be optimal, and solved "
-        f"{number_span(points['solved'] / points['n'])} balls per node. "
+        f"Square Ising grids (alpha=4, seed 1) at φ = {PHI} and K = {K}, for 2n ln n steps: the median of "
+        f"{_REPEATS} runs, one at a time, on {files.machine()}. The solver skips a ball that is known to be "
+        f"optimal, and solved {number_span(points['solved'] / points['n'])} balls per node. "
         f"{count_of(points['vacuous'] != NOT_VACUOUS)} sizes are vacuous through a large ball."
     )
     return Section("Time against n", [text, _picture(points)], [finding(points)], {"scaling": points})
 
 
 def finding(points: pd.DataFrame) -> Finding:
-    exponent = np.polyfit(np.log(points["iterations"]), np.log(points["seconds"]), 1)[0]
-    return Finding(
-        "Time grows no faster than n ln n",
-        "holds" if exponent <= _LARGEST_EXPONENT else "NOT CONFIRMED",
-        f"It grows as (n ln n)^{exponent:.2f} for n = {number_span(points['n'])}, at a practical (φ, K); "
-        f"up to {_LARGEST_EXPONENT} counts as holding.",
+    (power,) = exponents(points["seconds"], points["iterations"])
+    evidence = (
+        f"It grows as n ln n to the power {rate(power)} for n = {number_span(points['n'])}, at φ = {PHI} and "
+        f"K = {K}. That depends on the machine's caches and load."
     )
+    return Finding("Time against n", MEASURED, evidence)
 
 
 def _picture(points: pd.DataFrame) -> Picture:

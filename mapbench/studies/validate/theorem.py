@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,87 +11,129 @@ from mapbench import theory
 from mapbench.bench.jobs import Job
 from mapbench.graphs import growth_constant
 from mapbench.model import Model
+from mapbench.records.record import Record
 from mapbench.result import Result
-from mapbench.studies.intervals import CONFIDENCE, mean_interval, rate_interval
-from mapbench.studies.lab import Lab, excess, loc
+from mapbench.studies.intervals import (
+    ALARM_CONFIDENCE,
+    mean_interval,
+    rate_interval,
+    refutes_mean,
+    share_ceiling,
+)
+from mapbench.studies.lab import Lab, loc
 from mapbench.studies.vacuity import vacuity
-from mapbench.studies.validate.plan import Plan, TheoremCase
-from mapbench.studies.validate.runs import loc_job, reference_job, run_facts
+from mapbench.studies.validate.plan import TheoremCase
+from mapbench.studies.validate.runs import TRIVIAL, loc_job, model_facts, scored, single_site_jobs
 
-_FEWEST_SHORT_RUNS = 20
-
-
-def short_run_count(delta: float) -> int:
-    """Enough runs that, if all succeed, the interval for their success rate lies above 1 - δ."""
-    return max(_FEWEST_SHORT_RUNS, math.ceil(math.log((1 - CONFIDENCE) / 2) / math.log1p(-delta)))
+_LONGER = 4
 
 
-def jobs(plan: Plan) -> list[Job]:
-    """Full runs come first, so that the short ones fill the cores around them.
+class _Setting(NamedTuple):
+    case: TheoremCase
+    facts: Record
+    steps: int
+    short_steps: int
 
-    A short run is the start of the full run with its seed, and H never falls. So short runs bound
-    the error of full ones, which are too costly to repeat until an interval is narrow.
+
+def experiment(lab: Lab, cases: tuple[TheoremCase, ...]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each case, and the runs.
+
+    A shorter run is the start of a longer one with its seed. So each run is made again, ever longer, until
+    it is at the optimum or has the theorem's length; the solver is never told the optimum.
     """
-    full, rest = [], []
-    for case in plan.theorem:
-        settings = {"epsilon": case.epsilon, "delta": case.delta, "record": True, **case.growth._asdict()}
-        for seed in range(case.full_runs):
-            solver = loc(**settings, iterations="theorem")
-            full.append(loc_job(case.instance, solver, seed, partial(_milestones, case.epsilon), kind="full"))
-        phi = theory.parameters(case.epsilon, *case.growth).phi
-        solver = loc(**settings, iterations=math.ceil(2 * phi * case.instance.load().num_variables))
-        rest.append(reference_job(case.instance, "elimination"))
-        rest += [
-            loc_job(case.instance, solver, seed, kind="short") for seed in range(short_run_count(case.delta))
-        ]
-    return full + rest
+    settings = [_setting(case) for case in cases]
+    trivial = [job for one in settings for job in single_site_jobs(one.case.instance, one.steps)]
+    exact = [Job(case.instance, "elimination", time_limit=None) for case in cases]
+    records = lab.records("optima and single-site updates", exact + trivial)
+    optima = {record["instance"]: record["energy"] for record in records[: len(exact)]}
+    pending, stage = [(one, seed) for one in settings for seed in range(one.case.full_runs)], 0
+    while pending:
+        jobs = [_job(one, seed, stage, optima[one.case.instance.name]) for one, seed in pending]
+        made = lab.records(f"Theorem 1, round {stage + 1}", jobs)
+        for (one, _), run in zip(pending, made, strict=True):
+            at_optimum = run["energy"] <= optima[run["instance"]] + run["tolerance"]
+            run["full"] = at_optimum or run["iterations"] >= one.steps
+        pending = [task for task, run in zip(pending, made, strict=True) if not run["full"]]
+        records, stage = records + made, stage + 1
+
+    models, runs = scored(lab, records, [one.facts for one in settings])
+    lab.require(models["proved"], "elimination proves the optimum")
+    rows = pd.DataFrame(_row(one, runs[runs["instance"] == one.case.instance.name]) for one in settings)
+    lab.require(rows["least_C"] <= rows["C"], "the graph has the growth that the theorem is given")
+    lab.require(rows["proved_error"] <= rows["epsilon"], "the exact expected-gap bound is at most ε·H*")
+    lab.require(~rows["theorem_refuted"], "Theorem 1")
+    lab.require(~rows["lemma_refuted"], "Lemma 1")
+    return rows, runs[runs["full"].astype(bool)]
 
 
-def _milestones(epsilon: float, model: Model, result: Result) -> dict[str, Any]:
-    """The energy after Lemma 1's count, and the first step at which the run's own bound shows error <= ε."""
+def _setting(case: TheoremCase) -> _Setting:
+    model = case.instance.load()
+    n, (phi, K) = model.num_variables, theory.parameters(case.epsilon, *case.growth)
+    facts = model_facts(case.instance.name, model) | {
+        "least_C": growth_constant(model, case.growth.rho),
+        "proved_gap": theory.expected_gap(model, phi, K).given_covered,
+        "truncation": theory.truncation_term(model, phi, K).max(),
+    }
+    return _Setting(case, facts, theory.iterations(n, "theorem", case.delta), math.ceil(2 * phi * n))
+
+
+def _job(setting: _Setting, seed: int, stage: int, optimum: float) -> Job:
+    case, steps = setting.case, min(setting.steps, setting.short_steps * _LONGER**stage)
+    solver = loc(epsilon=case.epsilon, **case.growth._asdict(), iterations=steps, record=True)
+    at_epsilon = optimum + case.epsilon * (setting.facts["shift"] - optimum)
+    return loc_job(case.instance, solver, seed, partial(_milestones, at_epsilon), stage=stage)
+
+
+def _milestones(at_epsilon: float, model: Model, result: Result) -> dict[str, Any]:
     energies = result.details["record"]["energies"]
-    met = energies - result.lower_bound <= epsilon * (theory.shift(model) - result.lower_bound)
-    return run_facts(model, result) | {
-        "lemma_energy": energies[theory.iterations(model.num_variables, "lemma")],
-        "steps_to_epsilon": np.argmax(met) if met.any() else math.nan,
+    at_lemma = energies[min(theory.iterations(model.num_variables, "lemma"), len(energies) - 1)]
+    return {
+        "gain_after_lemma": at_lemma - energies[-1],
+        "steps_to_epsilon": np.argmax(energies <= at_epsilon) if energies[-1] <= at_epsilon else math.nan,
+        "last_gain": np.argmax(energies <= energies[-1]),
     }
 
 
-def summary(lab: Lab, plan: Plan, runs: pd.DataFrame) -> pd.DataFrame:
-    rows = [_row(case, runs[runs["instance"] == case.instance.name]) for case in plan.theorem]
-    cases = pd.DataFrame(rows)
-    lab.require(cases["least_C"] <= cases["C"], "the graph has the growth that the theorem is given")
-    lab.require(cases["proved_error"] <= cases["epsilon"], "the exact expected-gap bound is at most ε·H*")
-    return cases
-
-
-def _row(case: TheoremCase, runs: pd.DataFrame) -> dict[str, Any]:
-    full, short = runs[runs["kind"] == "full"], runs[runs["kind"] == "short"]
-    model, (phi, K) = case.instance.load(), theory.parameters(case.epsilon, *case.growth)
-    first, share = full.iloc[0], runs["largest_share"].max()
-    at_lemma = excess(full.assign(energy=full["lemma_energy"])) / first["best"]
-    short_error, success = mean_interval(short["error"]), rate_interval(short["error"] <= 2 * case.epsilon)
+def _row(setting: _Setting, runs: pd.DataFrame) -> dict[str, Any]:
+    case, first, share = setting.case, runs.iloc[0], runs["largest_share"].max()
+    full, short = runs[runs["full"].astype(bool)], runs[runs["stage"] == 0]
+    trivial = {name: first[f"{column}_error"] for name, column in TRIVIAL.items()}
+    at_lemma, met = (
+        full["error"] + full["gain_after_lemma"] / first["best"],
+        full["error"] <= 2 * case.epsilon,
+    )
+    intervals = {
+        "short_error": mean_interval(short["error"]),
+        "short_success": rate_interval(short["error"] <= 2 * case.epsilon),
+        "success": rate_interval(met),
+    }
     return {
         "instance": case.instance.name,
-        "n": model.num_variables,
+        "n": first["n"],
         **case.growth._asdict(),
-        "least_C": growth_constant(model, case.growth.rho),
+        "least_C": first["least_C"],
         "epsilon": case.epsilon,
         "delta": case.delta,
-        "phi": phi,
-        "K": K,
-        "iterations": int(first["iterations"]),
+        **theory.parameters(case.epsilon, *case.growth)._asdict(),
+        "iterations": setting.steps,
         "largest_share": share,
         "random_error": first["random_error"],
-        "lemma_vacuous": vacuity(share, first["random_error"], case.epsilon),
-        "theorem_vacuous": vacuity(share, first["random_error"], 2 * case.epsilon),
-        "proved_error": theory.expected_gap(model, phi, K).given_covered / first["best"],
+        "lemma_vacuous": vacuity(share, trivial, case.epsilon),
+        "theorem_vacuous": vacuity(share, trivial, 2 * case.epsilon),
+        "proved_error": first["proved_gap"] / first["best"],
         "full_runs": len(full),
         "lemma_error": at_lemma.mean(),
         "worst_error": full["error"].max(),
         "steps_to_epsilon": full["steps_to_epsilon"].max(skipna=False),
         "short_runs": len(short),
         "short_iterations": int(short["iterations"].max()),
-        **{f"short_error_{name}": value for name, value in short_error._asdict().items()},
-        **{f"short_success_{name}": value for name, value in success._asdict().items()},
+        **{f"{name}_{end}": value for name, one in intervals.items() for end, value in one._asdict().items()},
+        "constant_error": first["constant_error"],
+        "single_site_error": first["single_site_error"],
+        "lemma_error_high": share_ceiling(at_lemma),
+        "at_optimum": int((full["error"] == 0).sum()),
+        "last_gain": int(full["last_gain"].max()),
+        "truncation": first["truncation"],
+        "theorem_refuted": rate_interval(met, ALARM_CONFIDENCE).high < 1 - case.delta - 1 / first["n"],
+        "lemma_refuted": refutes_mean(at_lemma, case.epsilon),
     }

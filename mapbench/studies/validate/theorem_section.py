@@ -2,13 +2,33 @@
 
 import pandas as pd
 
-from mapbench.reporting.report import Finding, Section, Table
+from mapbench.reporting.report import Block, Finding, Section, Table
 from mapbench.reporting.wording import count_of, number, number_span, percent, percent_span
-from mapbench.studies.vacuity import NOT_VACUOUS, vacuity
+from mapbench.studies.intervals import ALARM_CONFIDENCE, CONFIDENCE
+from mapbench.studies.vacuity import NOT_VACUOUS
+from mapbench.studies.validate.verdicts import verdict
 
 _THEOREM = "Theorem 1: error ≤ 2ε with probability ≥ 1 − δ"
 _LEMMA = "Lemma 1: mean error ≤ ε after 2n ln n steps"
-_NO_TEST = "says nothing", "Every case is vacuous."
+_METHOD = (
+    "φ, K and the 4·ln(1/δ)·n ln n steps are the theorem's. It takes any valid growth (ρ, C), and each is "
+    "checked on its graph; beyond paths and cycles ρ = 2 is used, as it gives smaller balls than the true "
+    "rate. Runs start from random labels, and H* comes from variable elimination. A run stops early only "
+    "at the optimum, where no later step could change its error. The instances and ε were chosen so that "
+    "the trivial answers miss 2ε. The controls are vacuous on purpose."
+)
+_RULE = (
+    f"Theorem 1 holds if, in every case that is not vacuous, the {CONFIDENCE:.0%} interval for Pr[error ≤ "
+    f"2ε] lies at or above 1 − δ. It fails if in any case the {ALARM_CONFIDENCE:.3%} interval lies below 1 "
+    "− δ − 1/n. Lemma 1 holds if the upper limit of the mean error is at most ε, and fails if a mean of ε "
+    "is ruled out at that higher level. Neither assumes a law for the errors, so the limit is above 0 even "
+    "if every error is 0."
+)
+_SCOPE = (
+    "These graphs are all thin, since the theorem's balls can be solved exactly only there. A pass shows "
+    "that the guarantee is met, and not that its φ, K or step count is needed: compare the steps that were "
+    "used."
+)
 
 
 def findings(cases: pd.DataFrame) -> list[Finding]:
@@ -17,29 +37,30 @@ def findings(cases: pd.DataFrame) -> list[Finding]:
 
 def _on_theorem(cases: pd.DataFrame) -> tuple[str, str]:
     real = cases[cases["theorem_vacuous"] == NOT_VACUOUS]
-    if real.empty:
-        return _NO_TEST
-    shown = (real["short_success_low"] >= 1 - real["delta"]) & (real["worst_error"] <= 2 * real["epsilon"])
-    return "holds" if shown.all() else "NOT CONFIRMED", (
-        f"Shown in {count_of(shown)} non-vacuous cases (n = {number_span(real['n'])}), where 2ε is "
-        f"{percent_span(2 * real['epsilon'])} and random labels err by "
-        f"{percent_span(real['random_error'])}. The worst full run errs by "
-        f"{percent(real['worst_error'].max())}. Runs reach ε within "
-        f"{percent((real['steps_to_epsilon'] / real['iterations']).max(skipna=False), 2)} of their steps. "
-        f"Vacuous cases: {len(cases) - len(real)}."
-    )
+    shown = real["success_low"] >= 1 - real["delta"]
+    evidence = f"{count_of(cases['theorem_vacuous'] != NOT_VACUOUS)} cases are vacuous."
+    if len(real):
+        trivial = real[["random_error", "constant_error", "single_site_error"]].min(axis=1)
+        evidence = (
+            f"Shown in {count_of(shown)} cases (n = {number_span(real['n'])}, "
+            f"{number_span(real['full_runs'])} runs each), where 2ε is {percent_span(2 * real['epsilon'])} "
+            f"and the best trivial answer errs by {percent_span(trivial)}. The worst run errs by "
+            f"{percent(real['worst_error'].max())}. {evidence}"
+        )
+    return verdict(cases["theorem_refuted"], shown), evidence
 
 
 def _on_lemma(cases: pd.DataFrame) -> tuple[str, str]:
     real = cases[cases["lemma_vacuous"] == NOT_VACUOUS]
-    if real.empty:
-        return _NO_TEST
-    shown = (real["short_error_high"] <= real["epsilon"]) & (real["lemma_error"] <= real["epsilon"])
-    return "holds" if shown.all() else "NOT CONFIRMED", (
-        f"Shown in {count_of(shown)} non-vacuous cases. The mean error is "
-        f"{percent_span(real['lemma_error'])} for ε of {percent_span(real['epsilon'])}. The sharpened "
-        f"lemmas prove a bound {number_span(real['epsilon'] / real['proved_error'])} times smaller than ε."
-    )
+    shown = real["lemma_error_high"] <= real["epsilon"]
+    evidence = f"{count_of(cases['lemma_vacuous'] != NOT_VACUOUS)} cases are vacuous."
+    if len(real):
+        evidence = (
+            f"Shown in {count_of(shown)} cases. The mean error is {percent_span(real['lemma_error'])} for ε "
+            f"of {percent_span(real['epsilon'])}. On these instances the sharpened lemmas prove a bound "
+            f"{number_span(real['epsilon'] / real['proved_error'])} times smaller than ε. {evidence}"
+        )
+    return verdict(cases["lemma_refuted"], shown), evidence
 
 
 def section(cases: pd.DataFrame, runs: pd.DataFrame) -> Section:
@@ -54,50 +75,51 @@ def section(cases: pd.DataFrame, runs: pd.DataFrame) -> Section:
             "φ": number(row.phi),
             "K": f"{row.K:,}",
             "Steps": f"{row.iterations:,}",
-            "Largest ball": percent(row.largest_share),
-            "Random error": percent(row.random_error),
-            "Vacuous for Lemma 1": row.lemma_vacuous,
-            "Vacuous for Theorem 1": row.theorem_vacuous,
-        }
-        for row in rows
-    )
-    results = pd.DataFrame(
-        {
-            "Case": row.instance + " (vacuous)" * (row.theorem_vacuous != NOT_VACUOUS),
-            "Proved mean error": percent(row.proved_error),
-            "Full runs": row.full_runs,
-            "Error at 2n ln n": percent(row.lemma_error),
-            "Worst final error": percent(row.worst_error),
             "Steps to reach ε": number(row.steps_to_epsilon),
-            "Short runs × steps": f"{row.short_runs} × {row.short_iterations:,}",
-            "Their mean error": f"{percent(row.short_error_mean)} ± "
-            + percent(row.short_error_high - row.short_error_mean, 2),
-            "Their Pr[error ≤ 2ε]": f"{row.short_success_low:.3f} to {row.short_success_high:.3f}",
+            "Last step that gained": f"{row.last_gain:,}",
         }
         for row in rows
     )
-    method = (
-        "φ, K and the 4·ln(1/δ)·n ln n steps are the theorem's, from a growth (ρ, C) that is checked on "
-        "the graph. Runs start from random labels, and H\\* comes from variable elimination. The largest "
-        "ball is a share of n."
+    theorem = pd.DataFrame(
+        {
+            "Case": row.instance,
+            "2ε": percent(2 * row.epsilon),
+            "Random": percent(row.random_error),
+            "Constant": percent(row.constant_error),
+            "Single-site": percent(row.single_site_error),
+            "LOC-ALGO, worst": percent(row.worst_error),
+            "Runs at the optimum": f"{row.at_optimum} of {row.full_runs}",
+            "Pr[error ≤ 2ε]": f"{row.success_low:.3f} to {row.success_high:.3f}",
+            "Largest ball": percent(row.largest_share),
+            "Vacuous": row.theorem_vacuous,
+        }
+        for row in rows
     )
-    reading = (
-        "A short run is the first 2φn steps of a full run. Since H never falls, short runs bound the error "
-        "of full ones, and there are enough of them for an interval. A claim counts as shown if both the "
-        "full runs and that interval meet it. The proved mean error uses the exact Lemma 4 and the "
-        "sharpened Lemma 3. Steps to reach ε are judged by the run's own lower bound."
+    lemma = pd.DataFrame(
+        {
+            "Case": row.instance,
+            "ε": percent(row.epsilon),
+            "Mean error": percent(row.lemma_error),
+            "Its upper limit": percent(row.lemma_error_high),
+            "Proved mean error": percent(row.proved_error),
+            "Vacuous": row.lemma_vacuous,
+        }
+        for row in rows
     )
-    data = {"theorem": cases, "theorem-runs": _run_list(cases, runs)}
-    return Section(
-        "At the theorem's own parameters",
-        [method, Table.of(settings, "Cases"), reading, Table.of(results, "Results")],
-        findings(cases),
-        data,
-    )
-
-
-def _run_list(cases: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
-    columns = ["instance", "kind", "seed", "iterations", "error", "random_error", "largest_share"]
-    listing = runs[columns].merge(cases[["instance", "epsilon"]]).astype({"iterations": int})
-    labels = map(vacuity, listing["largest_share"], listing["random_error"], 2 * listing["epsilon"])
-    return listing.assign(theorem_vacuous=list(labels))
+    blocks: list[Block] = [
+        _METHOD,
+        Table.of(settings, "The theorem's parameters", "The last two columns are of the slowest run."),
+        _RULE,
+        Table.of(
+            theorem, "Errors beside Theorem 1", "The largest ball is a share of n, over the steps taken."
+        ),
+        Table.of(
+            lemma,
+            "Errors after 2n ln n steps, beside Lemma 1",
+            "The proved mean error uses the exact Lemma 4 and the sharpened Lemma 3.",
+        ),
+        _SCOPE,
+    ]
+    listing = runs[["instance", "seed", "iterations", "last_gain", "error", "largest_share"]]
+    data = {"theorem": cases, "theorem-runs": listing.sort_values(["instance", "seed"]).convert_dtypes()}
+    return Section("At the theorem's own parameters", blocks, findings(cases), data)
