@@ -4,19 +4,22 @@ import dataclasses
 import math
 import secrets
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mapbench import api
-from mapbench.errors import InputError, OptionError
+from mapbench.errors import InputError, OptionError, UnsupportedModelError
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.optional import require
 from mapbench.options import checked
-from mapbench.result import Status, StopReason
+from mapbench.result import Result, Status, StopReason
+from mapbench.runtime.clock import Clock
 from mapbench.solvers import registry
 from mapbench.solvers.base import Solver
+from mapbench.solvers.local.reheating import Reheater, Spins
 from mapbench.solvers.start import Budget
 
 if TYPE_CHECKING:
@@ -26,6 +29,10 @@ else:
 
 DEFAULT_TIME_LIMIT = 3.0
 """For a whole call. Ocean programs call a sampler in loops, and expect it back in seconds."""
+_OTHERS_SHARE, _LEAST_FIRST_SHARE = 0.1, 0.4
+"""Of the time. The first read has nearly all, so that asking for many does not cost the one long search."""
+_OPENING = api.solver("annealing", sweeps=10)
+_CUT_SHORT = (StopReason.TIME_LIMIT, StopReason.MEMORY_LIMIT, StopReason.INTERRUPTED)
 _KEYWORDS = ("num_reads", "seed", "threads", "initial_states", "initial_states_generator")
 
 
@@ -66,9 +73,9 @@ class MapbenchSampler(dimod.Sampler, dimod.Initialized):
     ) -> "dimod.SampleSet":
         """`num_reads` samples within one `time_limit`, with `status` and `lower_bound` in their `info`.
 
-        Each read is a solve with its own seed and initial state. Once the optimum is proved or the time
-        is up, the other reads repeat the best; `info["num_solves"]` counts the real ones. Further
-        keywords are the solver's options, and unknown ones are ignored with a warning, as dimod asks.
+        The first read is one long solve. The others are solves too while the time allows, and then anneals
+        from the best, which overrun the limit only if even the shortest do not fit. Further keywords are
+        the solver's options, and unknown ones are ignored with a warning, as dimod asks.
         """
         if not isinstance(bqm, dimod.BinaryQuadraticModel):
             raise InputError(f"a BinaryQuadraticModel is needed, not a {type(bqm).__name__}")
@@ -86,9 +93,8 @@ class MapbenchSampler(dimod.Sampler, dimod.Initialized):
         rng, starts = np.random.default_rng(budget.seed), None
         if initial_states is not None:
             starts = self._starts(bqm, initial_states, initial_states_generator, num_reads, rng)
-        labels = np.zeros((num_reads or 1, len(bqm.variables)), np.int8) if starts is None else starts
-        model = Model.from_dimod(bqm, variable_names=None, state_names=None)
-        info = _solve_reads(model, method, budget, rng, labels, starts is not None)
+        reads = _Reads(bqm, method, budget, rng, starts)
+        labels, info = reads.take((num_reads or 1) if starts is None else len(starts))
         values = 2 * labels - 1 if bqm.vartype is dimod.SPIN else labels
         samples = dimod.SampleSet.from_samples_bqm((values, bqm.variables), bqm, info=info)
         # A single-precision model's own sums may round to below the bound.
@@ -107,41 +113,136 @@ class MapbenchSampler(dimod.Sampler, dimod.Initialized):
         return (parsed.initial_states.record.sample[:, columns] == 1).astype(np.int8)
 
 
-def _solve_reads(
-    model: Model, method: Solver, budget: Budget, rng: np.random.Generator, labels: Ints, warm: bool
-) -> dict[str, Any]:
-    """Fill each row of `labels`, starting from it if `warm`, and return the sample set's `info`."""
-    energies: list[float] = []
-    spent, bound = 0.0, -math.inf
-    try:
-        for read, row in enumerate(labels):
-            if read and spent >= _seconds(budget):
-                stop_reason = StopReason.TIME_LIMIT
-                break
-            # The first read gets half, so that asking for many does not cost the one long search.
-            share = (_seconds(budget) - spent) / (len(labels) - read if read else min(len(labels), 2))
-            seed, start = int(rng.integers(2**31)), row if warm else None
-            result = api.solve(
-                model, method, time_limit=share, seed=seed, threads=budget.threads, start=start
-            )
-            row[:], status, stop_reason = result.assignment, result.status, result.stop_reason
-            spent, bound = spent + result.seconds, max(bound, result.lower_bound)
-            energies.append(result.energy)
-            if status == Status.OPTIMAL or stop_reason == StopReason.INTERRUPTED:
-                break
-    except KeyboardInterrupt:
-        if not energies:
-            raise
-        stop_reason = StopReason.INTERRUPTED
-    unread = labels[len(energies) :]
-    unread[:] = labels[np.argmin(energies + [model.energy(row) for row in unread if warm])]
-    outcome = {"status": str(status), "lower_bound": bound, "stop_reason": str(stop_reason)}
-    return outcome | {
-        "solver": method.name,
-        "seed": budget.seed,
-        "num_solves": len(energies),
-        "seconds": spent,
-    }
+class _Reads:
+    """The reads of one call. Each is a local minimum that a search reached, and no worse than its start."""
+
+    def __init__(
+        self, bqm: Any, method: Solver, budget: Budget, rng: np.random.Generator, starts: Ints | None
+    ) -> None:
+        self._clock = Clock()
+        self._bqm, self._method, self._budget, self._rng, self._starts = bqm, method, budget, rng, starts
+        self._model = Model.from_dimod(bqm, variable_names=None, state_names=None)
+        self._rows: list[Ints] = []
+        self._info: dict[str, Any] = {"solver": method.name, "seed": budget.seed, "num_solves": 0}
+        self._best, self._best_energy = np.empty(0, np.int8), math.inf
+
+    def take(self, count: int) -> tuple[Ints, dict[str, Any]]:
+        """A row of labels for each read, or for those that ended before Ctrl-C; and the `info`."""
+        try:
+            with self._clock.running():
+                self._take_first(count)
+                self._solve_more(count)
+                self._reheat_more(count)
+        except KeyboardInterrupt:
+            if not self._rows:
+                raise
+            self._info["stop_reason"] = str(StopReason.INTERRUPTED)
+        return np.array(self._rows, np.int8), self._info | {"seconds": self._clock.seconds}
+
+    def _take_first(self, count: int) -> None:
+        # No limit applies here, so that there is a searched answer whatever becomes of the solves.
+        opening = self._solve(self._model, _OPENING, math.inf, self._start(0))
+        if opening.stop_reason == StopReason.INTERRUPTED:
+            raise KeyboardInterrupt
+        searched = np.asarray(opening.assignment)
+        self._keep_if_best(searched)
+        hot, cold = (opening.details.get(end, 1.0) for end in ("hot", "cold"))
+        self._reheater = Reheater(self._model, hot, cold, self._rng)
+        self._time_shortest_read()
+        for_others = max(_OTHERS_SHARE * self._seconds_left(0), 1.2 * (count - 1) * self._shortest)
+        seconds = self._seconds_left(0)
+        if count > 1 and seconds < math.inf:
+            seconds = max(seconds - for_others, _LEAST_FIRST_SHARE * seconds)
+        began = self._clock.seconds
+        result = self._solve(self._model, self._method, seconds, self._start(0))
+        self._solve_seconds = math.inf if result.stop_reason in _CUT_SHORT else self._clock.seconds - began
+        self._info |= {
+            "status": str(result.status),
+            "lower_bound": result.lower_bound,
+            "stop_reason": str(result.stop_reason),
+        }
+        self._keep_solved(result, result.assignment, lambda: self._reheater.descended(searched))
+
+    def _time_shortest_read(self) -> None:
+        start, labels = self._reheater.spins(self._best), (self._best[None], self._bqm.variables)
+        for _ in range(2):  # The first time loads code.
+            began = self._clock.seconds
+            self._bqm.energies(labels)
+            self._scoring = self._clock.seconds - began
+            self._reheater.reheated(start, 0)
+            self._shortest = self._clock.seconds - began
+
+    def _solve_more(self, count: int) -> None:
+        """With labels swapped at random, so that even an exact solver breaks its ties another way."""
+        spare = self._seconds_left(0) / 2
+        while (left := count - len(self._rows)) and self._solve_seconds < math.inf:
+            began, seconds, typical = self._clock.seconds, self._seconds_left(0), self._solve_seconds
+            most = seconds - left * self._shortest
+            if typical * left > seconds and typical > most - spare:
+                return
+            swapped = self._rng.integers(2, size=self._model.num_variables)
+            start = None if self._starts is None else self._starts[len(self._rows)] ^ swapped
+            try:
+                limit = max(seconds / left, min(4 * typical, most))
+                result = self._solve(self._with_swapped(swapped), self._method, limit, start)
+            except UnsupportedModelError:
+                return  # A solver that needs a metric, say.
+            labels = None if result.assignment is None else result.assignment ^ swapped
+            self._keep_solved(result, labels, lambda: self._reheated(0)[0])
+            self._solve_seconds = self._clock.seconds - began
+
+    def _reheat_more(self, count: int) -> None:
+        if len(self._rows) == count:
+            return
+        from_best, rate = self._reheater.spins(self._best), self._reheater.fewest_updates / self._shortest
+        while left := count - len(self._rows):
+            began = self._clock.seconds
+            labels, updates = self._reheated(rate * self._seconds_left(count) / left, from_best)
+            self._rows.append(labels)
+            rate = updates / max(self._clock.seconds - began, 1e-7)
+
+    def _reheated(self, updates: float, from_best: Spins | None = None) -> tuple[Ints, int]:
+        reheater, start = self._reheater, self._start(len(self._rows))
+        if start is None:
+            return reheater.reheated(from_best or reheater.spins(self._best), updates)
+        labels, done = reheater.reheated(reheater.spins(start), updates)
+        return min(labels, reheater.descended(start), start, key=self._model.energy), done
+
+    def _keep_solved(self, result: Result, labels: Ints | None, stand_in: Callable[[], Ints]) -> None:
+        """A solve that was cut short may not have begun to search, so `stand_in` competes with it."""
+        rivals = [] if labels is None else [labels]
+        if result.status != Status.OPTIMAL:
+            rivals = [*map(self._reheater.descended, rivals), *rivals]
+            if not rivals or result.stop_reason in _CUT_SHORT:
+                rivals.append(stand_in())
+        self._rows.append(best := min(rivals, key=self._model.energy))
+        self._keep_if_best(best)
+        self._info["num_solves"] += 1
+        if result.stop_reason == StopReason.INTERRUPTED:
+            raise KeyboardInterrupt
+
+    def _keep_if_best(self, labels: Ints) -> None:
+        if (energy := self._model.energy(labels)) <= self._best_energy:
+            self._best, self._best_energy = labels, energy
+
+    def _solve(self, model: Model, method: Solver, seconds: float, start: Ints | None) -> Result:
+        seed, threads = int(self._rng.integers(2**31)), self._budget.threads
+        result = api.solve(model, method, time_limit=seconds, seed=seed, threads=threads, start=start)
+        if not method.is_outside:  # Theirs also holds what every call repeats.
+            self._clock.advance(-result.compile_seconds)
+        return result
+
+    def _with_swapped(self, swapped: Ints) -> Model:
+        linear, (first, second, quadratic), _ = self._bqm.to_numpy_vectors(list(self._bqm.variables))
+        values = np.array(sorted(self._bqm.vartype.value), float)[swapped[:, None] ^ [0, 1]]
+        tables = quadratic[:, None, None] * values[first, :, None] * values[second, None, :]
+        return Model.from_costs(linear[:, None] * values, np.stack([first, second], axis=1), tables)
+
+    def _start(self, read: int) -> Ints | None:
+        return None if self._starts is None else self._starts[read]
+
+    def _seconds_left(self, to_score: int) -> float:
+        return max(0.0, _seconds(self._budget) - self._clock.seconds - to_score * self._scoring)
 
 
 def _option_names(solver: Solver) -> list[str]:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import subprocess
 import sys
 import unittest
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 
 import mapbench as mb
-from mapbench import api
+from mapbench import api, ocean
 from tests.oracle import spin_glass
 
 SMALL = dimod.BQM(
@@ -21,17 +22,28 @@ SMALL = dimod.BQM(
 GLASS = spin_glass(8, 8).to_dimod("SPIN")
 
 
+def assert_local_minima(bqm, samples):
+    spins = bqm.change_vartype("SPIN", inplace=False)
+    fields, (first, second, couplings), _ = spins.to_numpy_vectors(list(samples.variables))
+    for row in np.where(samples.record.sample > 0, 1, -1):
+        pulls = fields.copy()
+        np.add.at(pulls, first, couplings * row[second])
+        np.add.at(pulls, second, couplings * row[first])
+        assert (row * pulls).max() < 1e-9
+
+
 def ground_energy(bqm):
     return dimod.ExactSolver().sample(bqm).first.energy
 
 
 @pytest.fixture
 def solves(monkeypatch):
-    """The solver and keywords of each call to `solve`."""
+    """The solver and keywords of each call to `solve` for a read."""
     calls, solve = [], api.solve
 
     def recorded(model, solver, **keywords):
-        calls.append({"solver": solver, **keywords})
+        if solver is not ocean._OPENING:
+            calls.append({"solver": solver, **keywords})
         return solve(model, solver, **keywords)
 
     monkeypatch.setattr(api, "solve", recorded)
@@ -45,11 +57,11 @@ class TestDimodsOwnChecks(unittest.TestCase):
 
 
 @pytest.mark.parametrize("bqm", [SMALL, SMALL.binary, dimod.BQM({}, {}, 1.5, "SPIN")])
-def test_a_proved_optimum_fills_the_other_reads(bqm):
-    samples = mb.MapbenchSampler().sample(bqm, num_reads=1000)
+def test_small_models_are_solved_in_every_read(bqm):
+    samples = mb.MapbenchSampler().sample(bqm, num_reads=10, time_limit=math.inf)
     best = ground_energy(bqm) if bqm.variables else 1.5
-    assert samples.record.energy.tolist() == [best] * 1000
-    assert (samples.info["status"], samples.info["num_solves"]) == ("optimal", 1)
+    assert samples.record.energy.tolist() == [best] * 10
+    assert (samples.info["status"], samples.info["num_solves"]) == ("optimal", 10)
     assert best - 1e-8 < samples.info["lower_bound"] <= best
     assert json.loads(json.dumps(samples.to_serializable()))["info"] == samples.info
 
@@ -78,32 +90,61 @@ def test_reads_are_seeded_and_share_one_time_limit(solves):
     sampler = mb.MapbenchSampler("annealing", sweeps=3, time_limit=1000)
     first = sampler.sample(GLASS, num_reads=5, seed=1)
     limits = [call["time_limit"] for call in solves]
-    assert limits[0] == 500
+    assert limits[0] == pytest.approx(900, rel=0.01)
     assert limits[1] <= 250
     assert first.info["status"] == "feasible"
     assert len(first.aggregate()) > 1
     assert np.array_equal(first.record, sampler.sample(GLASS, num_reads=5, seed=first.info["seed"]).record)
 
 
-def test_reads_past_the_time_limit_repeat_the_best_known():
+@pytest.mark.parametrize("solver", ["auto", "loc", "icm", "trws", "annealing"])
+@pytest.mark.parametrize("time_limit", [0, 0.1])
+def test_every_read_is_searched_however_short_the_time(solver, time_limit):
+    bqm = dimod.generators.ran_r(1, 150, seed=1)
+    samples = mb.MapbenchSampler(solver).sample(bqm, num_reads=200, time_limit=time_limit, seed=0)
+    assert_local_minima(bqm, samples)
+    # The ground state of such a model lies near -0.73·n^1.5, and random spins near 0.
+    assert samples.record.energy.max() < -0.5 * 150**1.5
+    assert len(samples) == 200
+    assert len(samples.aggregate()) > 20
+
+
+def test_reads_of_a_large_model_with_no_time_are_searched_and_differ():
+    bqm = spin_glass(80, 80).to_dimod("BINARY")
+    samples = mb.MapbenchSampler().sample(bqm, num_reads=20, time_limit=0, seed=0)
+    assert_local_minima(bqm, samples)
+    assert len(samples.aggregate()) == 20
+
+
+@pytest.mark.parametrize("solver", ["auto", "elimination", "mincut", "expansion"])
+@pytest.mark.parametrize("time_limit", [0, math.inf])
+def test_reads_differ_among_ground_states(solver, time_limit):
+    bqm = dimod.BQM({}, {(v, v + 1): -1 for v in range(0, 60, 2)}, 0, "SPIN")
+    samples = mb.MapbenchSampler(solver).sample(bqm, num_reads=20, time_limit=time_limit, seed=0)
+    assert samples.record.energy.tolist() == [-30] * 20
+    assert len(samples.aggregate()) > 15
+
+
+def test_no_read_is_worse_than_its_start():
     best = mb.MapbenchSampler("elimination").sample(GLASS).first
     starts = [dict.fromkeys(GLASS.variables, 1)] * 2 + [best.sample]
     samples = mb.MapbenchSampler("icm").sample(GLASS, initial_states=starts, time_limit=0)
-    assert samples.record.energy[1:].tolist() == [best.energy] * 2
+    assert_local_minima(GLASS, samples)
+    assert samples.record.energy[2] == best.energy
     assert (samples.info["num_solves"], samples.info["stop_reason"]) == (1, "time limit")
 
 
-def test_ctrl_c_between_reads_keeps_the_samples(monkeypatch):
+def test_ctrl_c_between_reads_keeps_the_finished_ones(monkeypatch):
     solve, count = api.solve, itertools.count()
 
     def interrupted(*arguments, **keywords):
-        if next(count) == 2:
+        if next(count) == 3:
             raise KeyboardInterrupt
         return solve(*arguments, **keywords)
 
     monkeypatch.setattr(api, "solve", interrupted)
     samples = mb.MapbenchSampler("icm", time_limit=1000).sample(GLASS, num_reads=4)
-    assert (len(samples), samples.info["num_solves"], samples.info["stop_reason"]) == (4, 2, "interrupted")
+    assert (len(samples), samples.info["num_solves"], samples.info["stop_reason"]) == (2, 2, "interrupted")
 
 
 def test_initial_states_are_matched_by_name_and_vartype():
