@@ -1,12 +1,12 @@
 """Threads that wait to share the caller's work."""
 
 import contextlib
-import contextvars
 import queue
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
+
+from mapbench.runtime.thread import Leash, NoThreadError, StoppableThread
 
 Answer = TypeVar("Answer")
 
@@ -19,14 +19,10 @@ class Helpers:
 
     def __init__(self, count: int) -> None:
         self._tasks: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
-        self.threads: list[threading.Thread] = []
-        with contextlib.suppress(RuntimeError):
+        self.threads: list[StoppableThread[None]] = []
+        with contextlib.suppress(NoThreadError):
             for _ in range(count):
-                # The context carries the clock, which pauses while a kernel compiles on any thread.
-                context = contextvars.copy_context()
-                thread = threading.Thread(target=context.run, args=(self._serve,), name="mapbench-helper")
-                thread.start()
-                self.threads.append(thread)
+                self.threads.append(StoppableThread(self._serve, "mapbench-helper").start())
 
     def submit(self, task: Callable[[], Answer]) -> Future[Answer]:
         future: Future[Answer] = Future()
@@ -37,9 +33,9 @@ class Helpers:
         for _ in self.threads:
             self._tasks.put(None)
         for thread in self.threads:
-            thread.join()
+            thread.wait()
 
-    def _serve(self) -> None:
+    def _serve(self, _: Leash) -> None:
         for future, task in iter(self._tasks.get, None):
             try:
                 future.set_result(task())
