@@ -79,7 +79,7 @@ def _read_pairs(path: os.PathLike[str]) -> list[tuple[Any, Any]]:
 
     source = Source(path)
     try:
-        text = source.text().decode()
+        text = b"".join(source.chunks()).decode()
     except UnicodeDecodeError as error:
         raise source.error(
             1 + error.object.count(b"\n", 0, error.start), "this is not UTF-8 text; save it so"
