@@ -3,100 +3,66 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mapbench.errors import (
-    FormatError,
-    InputError,
-    MapbenchError,
-    MissingPackageError,
-    ModelError,
-    OptionError,
-    OutsideSolverError,
-    UnsupportedModelError,
-)
-
 if TYPE_CHECKING:
     from mapbench import formats as formats
     from mapbench import generators as generators
     from mapbench import graphs as graphs
     from mapbench import theory as theory
     from mapbench import transforms as transforms
-    from mapbench.api import solve, solver
-    from mapbench.certificates import Certificate, verify
-    from mapbench.formats import read, write
-    from mapbench.generators import generate
-    from mapbench.inference import forecast, log_partition, marginals, max_marginals, min_max, probability
-    from mapbench.marginal import marginal_map
-    from mapbench.model import Model
+    from mapbench.api import solve as solve
+    from mapbench.api import solver as solver
+    from mapbench.certificates import Certificate as Certificate
+    from mapbench.certificates import verify as verify
+    from mapbench.errors import FormatError as FormatError
+    from mapbench.errors import InputError as InputError
+    from mapbench.errors import MapbenchError as MapbenchError
+    from mapbench.errors import MissingPackageError as MissingPackageError
+    from mapbench.errors import ModelError as ModelError
+    from mapbench.errors import OptionError as OptionError
+    from mapbench.errors import OutsideSolverError as OutsideSolverError
+    from mapbench.errors import UnsupportedModelError as UnsupportedModelError
+    from mapbench.formats import read as read
+    from mapbench.formats import write as write
+    from mapbench.generators import generate as generate
+    from mapbench.inference import forecast as forecast
+    from mapbench.inference import log_partition as log_partition
+    from mapbench.inference import marginals as marginals
+    from mapbench.inference import max_marginals as max_marginals
+    from mapbench.inference import min_max as min_max
+    from mapbench.inference import probability as probability
+    from mapbench.marginal import marginal_map as marginal_map
+    from mapbench.model import Model as Model
     from mapbench.ocean import MapbenchSampler as MapbenchSampler
-    from mapbench.plots import plot_assignment, plot_trace
-    from mapbench.result import Result, Status
-    from mapbench.solvers.cuts.fusion import fuse
-    from mapbench.solvers.outside import Answer, OutsideSolver
-    from mapbench.transforms import to_pairwise
+    from mapbench.plots import plot_assignment as plot_assignment
+    from mapbench.plots import plot_trace as plot_trace
+    from mapbench.result import Result as Result
+    from mapbench.result import Status as Status
+    from mapbench.solvers.cuts.fusion import fuse as fuse
+    from mapbench.solvers.outside import Answer as Answer
+    from mapbench.solvers.outside import OutsideSolver as OutsideSolver
+    from mapbench.transforms import to_pairwise as to_pairwise
 
 __version__ = "0.1.0"
-# MapbenchSampler is left out, so that `import *` and help() work without dimod.
-__all__ = [
-    "Answer",
-    "Certificate",
-    "FormatError",
-    "InputError",
-    "MapbenchError",
-    "MissingPackageError",
-    "Model",
-    "ModelError",
-    "OptionError",
-    "OutsideSolver",
-    "OutsideSolverError",
-    "Result",
-    "Status",
-    "UnsupportedModelError",
-    "forecast",
-    "fuse",
-    "generate",
-    "log_partition",
-    "marginal_map",
-    "marginals",
-    "max_marginals",
-    "min_max",
-    "plot_assignment",
-    "plot_trace",
-    "probability",
-    "read",
-    "solve",
-    "solver",
-    "to_pairwise",
-    "verify",
-    "write",
-]
 
 # Loaded on first use, so that the command line starts without numpy or numba.
-_HOME_OF = {
-    "Answer": "solvers.outside",
-    "OutsideSolver": "solvers.outside",
-    "marginal_map": "marginal",
-    "Certificate": "certificates",
-    "verify": "certificates",
-    "fuse": "solvers.cuts.fusion",
-    "to_pairwise": "transforms",
-    "Model": "model",
-    "MapbenchSampler": "ocean",
-    "plot_assignment": "plots",
-    "plot_trace": "plots",
-    "Result": "result",
-    "Status": "result",
-    "generate": "generators",
-    "forecast": "inference",
-    "log_partition": "inference",
-    "marginals": "inference",
-    "max_marginals": "inference",
-    "min_max": "inference",
-    "probability": "inference",
-    "read": "formats",
-    "solve": "api",
-    "solver": "api",
-    "write": "formats",
+_NAMES_IN = {
+    "api": "solve solver",
+    "certificates": "Certificate verify",
+    "errors": "FormatError InputError MapbenchError MissingPackageError ModelError OptionError "
+    "OutsideSolverError UnsupportedModelError",
+    "formats": "read write",
+    "generators": "generate",
+    "inference": "forecast log_partition marginals max_marginals min_max probability",
+    "marginal": "marginal_map",
+    "model": "Model",
+    "ocean": "MapbenchSampler",
+    "plots": "plot_assignment plot_trace",
+    "result": "Result Status",
+    "solvers.cuts.fusion": "fuse",
+    "solvers.outside": "Answer OutsideSolver",
+    "transforms": "to_pairwise",
 }
+_HOME_OF = {name: home for home, names in _NAMES_IN.items() for name in names.split()}
 _SUBPACKAGES = ("formats", "generators", "graphs", "theory", "transforms")
 
 
@@ -111,7 +77,9 @@ def _load(name: str) -> Any:
 # Hidden from type checkers, which would otherwise take any misspelt name as Any.
 if not TYPE_CHECKING:
     __getattr__ = _load
+    # MapbenchSampler is left out, so that `import *` and help() work without dimod.
+    __all__ = sorted(_HOME_OF.keys() - {"MapbenchSampler"})
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, *_SUBPACKAGES])
+    return sorted({*_HOME_OF, *_SUBPACKAGES} - {"MapbenchSampler"})

@@ -14,8 +14,8 @@ from mapbench.inference import require_no_cutoff
 from mapbench.kernels.normal_form import NormalForm
 from mapbench.model import Model
 from mapbench.model.arrays import Ints, as_integers, first_true
+from mapbench.model.assignment_layout import Layout
 from mapbench.model.evidence import query_of_names
-from mapbench.model.layout import Layout
 from mapbench.result import BoundSource, Result, Status, TraceRow
 from mapbench.runtime.interrupts import ctrl_c_held
 from mapbench.solvers.marginal.attempt import searched

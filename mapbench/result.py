@@ -1,17 +1,19 @@
 """What an answer is."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from mapbench.errors import InputError
+from mapbench.factors import Objective
 from mapbench.model.arrays import Ints
+from mapbench.model.assignment_layout import Layout
 from mapbench.model.display import SHOWN_VARIABLES, as_html, shown
-from mapbench.model.layout import Layout
-from mapbench.model.objective import Objective
+from mapbench.status import Status
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,15 +21,6 @@ if TYPE_CHECKING:
     from mapbench.certificates import Certificate
 
 RESULT_FORMAT_VERSION = 1
-
-
-class Status(StrEnum):
-    """What is known about the model, whatever ended the run."""
-
-    OPTIMAL = "optimal"
-    FEASIBLE = "feasible"
-    INFEASIBLE = "infeasible"
-    UNKNOWN = "unknown"
 
 
 class StopReason(StrEnum):
@@ -100,11 +93,24 @@ class Result:
 
     def to_grid(self) -> Ints | None:
         """The labels in the shape of a grid model, with -1 outside a query; None without an assignment."""
-        return self.layout.grid(self.assignment)
+        if (shape := self.layout.grid_shape) is None:
+            raise InputError("the model is not a grid; build it with from_grid, or give it a grid_shape")
+        return None if self.assignment is None else self.layout.spread(self.assignment).reshape(shape)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each variable, with its `label` and `state`. Both are missing without an assignment."""
-        return self.layout.frame(self.assignment)
+        import pandas as pd
+
+        labels, variables = self.assignment, self.layout.variables
+        dtype = None if self.layout.variable_names is None else _dtype_of(variables)
+        index = pd.Index(variables, dtype, name="variable", tupleize_cols=False)
+        if labels is None:
+            return pd.DataFrame({"label": pd.NA, "state": pd.NA}, index).astype({"label": "Int64"})
+        states: Any = labels
+        if self.layout.state_names is not None:
+            states = self.layout.states(labels)
+            states = pd.Series(states, index, _dtype_of(states))
+        return pd.DataFrame({"label": labels, "state": states}, index, copy=True)
 
     def to_series(self) -> "pd.Series":
         """Each variable's state, as in `to_frame`."""
@@ -159,6 +165,11 @@ class Result:
         yield "gap", f"{self.gap:.3g}"
         yield "solver", f"{self.solver} ({self.stop_reason})"
         yield "seconds", f"{self.seconds:.3g}"
+
+
+def _dtype_of(names: Sequence[Hashable]) -> type | None:
+    """Left to itself, pandas would turn the names 1 and 2.5 into floats, and None into NaN."""
+    return None if set(map(type, names)) in ({str}, {int}, {bool}) else object
 
 
 def _json_name(name: Hashable) -> Any:

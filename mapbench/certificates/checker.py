@@ -13,7 +13,7 @@ from mapbench.certificates.steps import Checker
 from mapbench.errors import InputError
 from mapbench.formats.files import FilePath
 from mapbench.model import Model
-from mapbench.result import Status
+from mapbench.status import Status
 
 _RELATIVE_GAP, _FEW_ULPS = Fraction(1, 10**9), Fraction(1, 2**50)
 

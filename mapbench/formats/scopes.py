@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from mapbench.factors import factor_blocks
 from mapbench.formats import limits
 from mapbench.formats.numbers import Numbers
 from mapbench.model.arrays import Ints, first_true, starts_of
-from mapbench.model.blocks import factor_blocks
 
 
 def table_sizes(

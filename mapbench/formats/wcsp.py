@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 
+from mapbench.factors import factor_blocks
 from mapbench.formats.numbers import Numbers
 from mapbench.formats.rounding import spellings, too_many_digits
 from mapbench.formats.scopes import table_sizes, table_starts
@@ -15,7 +16,6 @@ from mapbench.formats.source import Source, quoted
 from mapbench.formats.tables import highest_total
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, first_true, starts_of
-from mapbench.model.blocks import factor_blocks
 from mapbench.model.validation import MAX_ARITY, MAX_FACTORS, MAX_LABELS, MAX_VARIABLES, check_cardinalities
 
 EXACT_COSTS = 2**53

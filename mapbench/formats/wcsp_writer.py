@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mapbench.factors import factor_blocks
 from mapbench.formats.files import UnwritableError
 from mapbench.formats.printing import equal_rows, rows
 from mapbench.formats.tables import Tables
 from mapbench.formats.wcsp import EXACT_COSTS
 from mapbench.model import Model
 from mapbench.model.arrays import Ints, first_true, starts_of
-from mapbench.model.blocks import factor_blocks
 
 
 def write_wcsp(model: Model) -> Iterator[bytes]:

@@ -1,6 +1,6 @@
 """What a problem is: `Model`, and the checks that its arrays pass."""
 
+from mapbench.factors import Objective
 from mapbench.model.model import Model
-from mapbench.model.objective import Objective
 
 __all__ = ["Model", "Objective"]

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mapbench.errors import InputError, ModelError
+from mapbench.factors import Floats, Ints
 
-Floats = NDArray[np.float64]
-Ints = NDArray[Any]
 Kind = Literal["costs", "potentials", "log_potentials"]
 
 

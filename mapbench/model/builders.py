@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mapbench.errors import ModelError
+from mapbench.factors import Objective
 from mapbench.model.arrays import Floats, Ints, Kind, as_costs, as_edges, as_floats, as_integers, starts_of
-from mapbench.model.objective import Objective
 from mapbench.model.validation import check_cardinalities
 
 

@@ -3,12 +3,10 @@
 import html
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from mapbench.model.model import Model
+from mapbench.factors import Factors
 
 SHOWN_VARIABLES = 12
 _SHOWN_STATES = 6
@@ -50,7 +48,7 @@ def _cells(tag: str, texts: Iterable[str]) -> str:
     return "".join(f'<{tag} style="text-align:left">{html.escape(text)}</{tag}>' for text in texts)
 
 
-def model_text(model: "Model") -> str:
+def model_text(model: Factors) -> str:
     parts = [
         f"{counted(model.num_variables, 'variable')} ({np.count_nonzero(model.observed >= 0):,} observed)"
     ]
@@ -60,7 +58,7 @@ def model_text(model: "Model") -> str:
     return f"<Model: {', '.join(parts)}>"
 
 
-def model_html(model: "Model") -> str:
+def model_html(model: Factors) -> str:
     facts = {
         "variables": f"{model.num_variables:,}",
         "grid": _grid(model),
@@ -85,10 +83,10 @@ def model_html(model: "Model") -> str:
     return as_html(title, known, ("variable", "states", "observed"), rows, model.num_variables)
 
 
-def _labels(model: "Model") -> str:
+def _labels(model: Factors) -> str:
     fewest, most = (model.cardinalities.min(), model.cardinalities.max()) if model.num_variables else (0, 0)
     return f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
 
 
-def _grid(model: "Model") -> str:
+def _grid(model: Factors) -> str:
     return shown("×".join(map(str, model.grid_shape or ())))

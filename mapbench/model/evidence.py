@@ -6,13 +6,11 @@ import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mapbench.errors import InputError
+from mapbench.factors import Factors
 from mapbench.model.arrays import Ints
-
-if TYPE_CHECKING:
-    from mapbench.model.model import Model
 
 _SHOWN_CHOICES = 12
 _COMPARED_CHOICES = 5000
@@ -45,7 +43,7 @@ def merged(observed: Ints, cardinalities: Ints, labels: Mapping[int, int]) -> In
     return observed
 
 
-def indices_of_names(model: "Model", states: Mapping[Hashable, Hashable]) -> dict[int, int]:
+def indices_of_names(model: Factors, states: Mapping[Hashable, Hashable]) -> dict[int, int]:
     """{variable: label} from {variable name: state name}, or from a table's row with gaps."""
     _require_mapping(states)
     lookup = Lookup(model)
@@ -86,7 +84,7 @@ def _key(cell: object) -> Decimal | str | None:
     return text.lower() if text.lower() in ("true", "false") else text
 
 
-def query_of_names(model: "Model", names: Iterable[Hashable], *, by_text: bool = False) -> list[int]:
+def query_of_names(model: Factors, names: Iterable[Hashable], *, by_text: bool = False) -> list[int]:
     """The indices of the variables with these names, in their order."""
     if isinstance(names, str | bytes) or not isinstance(names, Iterable):
         raise InputError(f"a query must be a list of names, not {names!r}")
@@ -103,7 +101,7 @@ class Lookup:
     With `by_text`, names come as people type them: "3" finds the name 3, and "(0,1)" finds (0, 1).
     """
 
-    def __init__(self, model: "Model", *, by_text: bool = False) -> None:
+    def __init__(self, model: Factors, *, by_text: bool = False) -> None:
         self._model, self._by_text = model, by_text
         self._variables = _Names(model.variable_names or range(model.num_variables), by_text)
 

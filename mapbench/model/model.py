@@ -3,26 +3,17 @@
 import copy
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mapbench.errors import InputError
-from mapbench.model import (
-    builders,
-    dimod_models,
-    display,
-    evidence,
-    networkx_graphs,
-    pgmpy_models,
-    spins,
-    validation,
-)
+from mapbench.factors import Factors
+from mapbench.interop import dimod_models, networkx_graphs, pgmpy_models
+from mapbench.model import builders, display, evidence, quadratic, validation
 from mapbench.model.arrays import Floats, Ints, Kind, as_integers, first_true, partial_sums
-from mapbench.model.blocks import Block, factor_blocks
-from mapbench.model.objective import Objective
 
 if TYPE_CHECKING:
     import dimod
@@ -31,39 +22,12 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Factors):
     """A discrete Markov random field: energy(x) = constant + Σ_f weights[f] · table_f[x on f's scope].
 
     Build one with a `from_*` constructor or `mapbench.read`. Every constructor also takes the fields
-    from `constant` on as keywords. All arrays are copied, checked and made read-only.
+    of `Factors` from `constant` on as keywords. All arrays are copied, checked and made read-only.
     """
-
-    cardinalities: Ints
-    """int32 (n,): each variable's number of labels."""
-    scope_start: Ints
-    """int64 (m + 1,): factor f's scope is `scope_variables[scope_start[f] : scope_start[f + 1]]`."""
-    scope_variables: Ints
-    """int32."""
-    table_index: Ints
-    """int32 (m,): the table of each factor. Factors whose scopes have one shape may share a table."""
-    weights: Floats
-    """float64 (m,): scales each factor's table."""
-    table_start: Ints
-    """int64 (t + 1,): table i is `table_entries[table_start[i] : table_start[i + 1]]`, row-major."""
-    table_entries: Floats
-    """float64 costs; +inf forbids."""
-    constant: float = 0.0
-    cutoff: float = math.inf
-    """A total at or above it is infeasible."""
-    variable_names: Sequence[Hashable] | None = None
-    state_names: Sequence[Sequence[Hashable]] | None = None
-    grid_shape: tuple[int, ...] | None = None
-    """Set when the variables are the cells of an array of this shape, in row-major order."""
-    objective: Objective = Objective.COST
-    bayesian: bool = False
-    """Whether each factor is the conditional table of its last variable."""
-    observed: Ints = field(default_factory=lambda: np.empty(0, np.int32))
-    """int32 (n,): the evidence, -1 for a free variable. `given` adds to it."""
 
     def __post_init__(self) -> None:
         self.__setstate__(validation.checked_fields(vars(self)))
@@ -141,7 +105,7 @@ class Model:
     @classmethod
     def from_ising(cls, h: ArrayLike, edges: ArrayLike, couplings: ArrayLike, **fields: Any) -> Self:
         """Energy Σ h[i]·s_i + Σ couplings[e]·s_i·s_j + `constant`. Label 0 is s = -1 and label 1 is +1."""
-        return cls(**spins.ising_arrays(h, edges, couplings) | fields)
+        return cls(**quadratic.ising_arrays(h, edges, couplings) | fields)
 
     @classmethod
     def from_qubo(cls, matrix: Any, **fields: Any) -> Self:
@@ -149,7 +113,7 @@ class Model:
 
         Keys that are not numbers are the variables' names, and so are the labels of a DataFrame.
         """
-        return cls(**spins.qubo_arrays(matrix) | fields)
+        return cls(**quadratic.qubo_arrays(matrix) | fields)
 
     @classmethod
     def from_networkx(
@@ -165,7 +129,7 @@ class Model:
         Variables follow the graph's node order and take the nodes as names. A table that is not
         symmetric needs a directed graph, where its rows belong to the edge's source.
         """
-        return cls(**networkx_graphs.networkx_arrays(graph, kind, unary, pairwise) | fields)
+        return cls.from_factors(**networkx_graphs.graph_factors(graph, unary, pairwise) | fields, kind=kind)
 
     @classmethod
     def from_dimod(
@@ -182,7 +146,7 @@ class Model:
 
         The energy is -ln of the product of all tables, whose states are matched by name.
         """
-        return cls(**pgmpy_models.pgmpy_arrays(network) | fields)
+        return cls.from_factors(**pgmpy_models.pgmpy_factors(network) | fields, kind="potentials")
 
     def to_networkx(self) -> "nx.DiGraph":
         """A graph of costs that `from_networkx` reads back; a `MultiDiGraph` if there are parallel tables.
@@ -207,36 +171,6 @@ class Model:
         The default is "BINARY", unless every variable's states are named -1 and 1.
         """
         return dimod_models.binary_quadratic_model(self, vartype)
-
-    @property
-    def num_variables(self) -> int:
-        return len(self.cardinalities)
-
-    @property
-    def num_factors(self) -> int:
-        return len(self.table_index)
-
-    @property
-    def max_arity(self) -> int:
-        return int(np.diff(self.scope_start).max(initial=0))
-
-    def scope(self, factor: int) -> Ints:
-        return self.scope_variables[self.scope_start[factor] : self.scope_start[factor + 1]]
-
-    def table(self, factor: int) -> Floats:
-        """One factor's costs, weight applied, with an axis for each variable of its scope."""
-        index = self.table_index[factor]
-        entries = self.table_entries[self.table_start[index] : self.table_start[index + 1]]
-        return (self.weights[factor] * entries).reshape(self.cardinalities[self.scope(factor)])
-
-    def describe_factor(self, factor: int) -> str:
-        """How messages name a factor."""
-        names = self.variable_names or range(self.num_variables)
-        return f"factor {factor} over ({', '.join(repr(names[v]) for v in self.scope(factor))})"
-
-    def blocks(self) -> Iterator[Block]:
-        """All factors, in groups of one arity, for vectorised work in bounded memory."""
-        return factor_blocks(self.scope_start, self.scope_variables)
 
     def check_assignment(self, assignment: ArrayLike) -> Ints:
         """`assignment` as a flat array, if it has a label in range for every variable."""

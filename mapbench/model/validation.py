@@ -3,16 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mapbench.errors import ModelError
+from mapbench.factors import Factors, Objective
 from mapbench.model.arrays import Floats, Ints, as_float, as_floats, as_integers, first_true
-from mapbench.model.objective import Objective
-
-if TYPE_CHECKING:
-    from mapbench.model.model import Model
 
 MAX_VARIABLES = 200_000_000
 MAX_FACTORS = 1_000_000_000
@@ -68,7 +65,7 @@ def checked_fields(given: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def check_tables(model: "Model") -> None:
+def check_tables(model: Factors) -> None:
     """Each table fits its scopes, and each weighted entry is a number or +inf."""
     _check_scopes(model)
     entries, weights = model.table_entries, model.weights
@@ -91,7 +88,7 @@ def check_tables(model: "Model") -> None:
         raise ModelError(f"costs this large could sum to more than {MAX_TOTAL_COST:g}; forbid with inf")
 
 
-def _check_scopes(model: "Model") -> None:
+def _check_scopes(model: Factors) -> None:
     sizes = np.diff(model.table_start)
     for factors, scopes in model.blocks():
         needed = np.ones(len(scopes))
@@ -109,7 +106,7 @@ def _check_scopes(model: "Model") -> None:
         _check_shared_shapes(model)
 
 
-def _check_shared_shapes(model: "Model") -> None:
+def _check_shared_shapes(model: Factors) -> None:
     user = np.zeros(len(model.table_start) - 1, np.int64)
     user[model.table_index] = np.arange(model.num_factors)
     for factors, scopes in model.blocks():

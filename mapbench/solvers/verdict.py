@@ -7,7 +7,7 @@ import numpy as np
 
 from mapbench.kernels.normal_form import NormalForm
 from mapbench.model import Model
-from mapbench.model.layout import Layout
+from mapbench.model.assignment_layout import Layout
 from mapbench.result import BoundSource, Result, Status, StopReason, TraceRow
 from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, Run
 

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
+from mapbench.factors import Objective
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, partial_sums
-from mapbench.model.objective import Objective
 from mapbench.theory.views import require_model
 
 

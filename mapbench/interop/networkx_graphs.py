@@ -8,14 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mapbench.errors import ModelError
-from mapbench.model.arrays import Kind, as_floats
-from mapbench.model.builders import factor_arrays
-from mapbench.model.export import check_unshared_size, exported_names
+from mapbench.factors import Factors
+from mapbench.interop.refusals import check_unshared_size, exported_names
 
 if TYPE_CHECKING:
     import networkx as nx
-
-    from mapbench.model.model import Model
 
 _MARK = "mapbench"
 """The graph attribute with the model's own fields. Without it, `observed` and the like may mean anything."""
@@ -29,7 +26,7 @@ class Factor:
     index: int
 
 
-def networkx_graph(model: "Model") -> "nx.DiGraph":
+def networkx_graph(model: Factors) -> "nx.DiGraph":
     import networkx as nx
 
     check_unshared_size(model, "a networkx graph")
@@ -59,7 +56,7 @@ def networkx_graph(model: "Model") -> "nx.DiGraph":
     return graph
 
 
-def networkx_arrays(graph: "nx.Graph", kind: Kind, unary: str, pairwise: str) -> dict[str, Any]:
+def graph_factors(graph: "nx.Graph", unary: str, pairwise: str) -> dict[str, Any]:
     if not hasattr(graph, "is_directed"):
         raise ModelError(f"a networkx graph is needed, not a {type(graph).__name__}")
     is_marked = _MARK in graph.graph
@@ -78,7 +75,7 @@ def networkx_arrays(graph: "nx.Graph", kind: Kind, unary: str, pairwise: str) ->
         table = _table(given, 2, name)
         # An undirected graph forgets the order in which an edge's ends were given.
         square = table.shape[0] == table.shape[1]
-        if not graph.is_directed() and not (square and np.array_equal(table, table.T, equal_nan=True)):
+        if not graph.is_directed() and not (square and ((table == table.T) | (table != table)).all()):
             raise ModelError(f"{name} is not symmetric; use a DiGraph, whose sources index the rows")
         factors.append(([index_of[source], index_of[target]], table))
     sizes = [graph.nodes[node].get("cardinality") if is_marked else None for node in variables]
@@ -88,12 +85,12 @@ def networkx_arrays(graph: "nx.Graph", kind: Kind, unary: str, pairwise: str) ->
     if None in sizes:
         node = variables[sizes.index(None)]
         raise ModelError(f"node {node!r} has neither {unary!r} nor an edge, so its labels are unknown")
-    arrays = factor_arrays(np.array(sizes), factors, kind) | {"variable_names": variables}
+    arrays = {"cardinalities": sizes, "factors": factors, "variable_names": variables}
     return arrays | _marked_fields(graph, variables, sizes) if is_marked else arrays
 
 
 def _factor_of_node(graph: "nx.Graph", node: Hashable, index_of: dict[Hashable, int]) -> tuple[Any, Any]:
-    table = as_floats(graph.nodes[node]["table"], f"'table' of node {node!r}")
+    table = _table(graph.nodes[node]["table"], None, f"'table' of node {node!r}")
     ends = [(axis, index_of.get(end)) for _, end, axis in graph.edges(node, data="axis")]
     scope = [dict(ends).get(axis) for axis in range(table.ndim)]
     if len(ends) != table.ndim or None in scope:
@@ -116,10 +113,13 @@ def _marked_fields(graph: "nx.Graph", variables: list[Hashable], sizes: list[Any
     return fields | {"observed": [node.get("observed", -1) for node in nodes]}
 
 
-def _table(values: Any, dimensions: int, name: str) -> Any:
+def _table(values: Any, dimensions: int | None, name: str) -> Any:
     if values is None:
         raise ModelError(f"{name} is missing")
-    table = as_floats(values, name)
-    if table.ndim != dimensions:
+    try:
+        table = np.asanyarray(values)
+    except ValueError:
+        raise ModelError(f"{name} must be a rectangular array of numbers") from None
+    if dimensions not in (None, table.ndim):
         raise ModelError(f"{name} must have {dimensions} dimensions, not shape {table.shape}")
     return table

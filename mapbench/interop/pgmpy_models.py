@@ -3,18 +3,14 @@
 import itertools
 import math
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mapbench.errors import ModelError
-from mapbench.model.arrays import Floats
-from mapbench.model.builders import factor_arrays
-from mapbench.model.export import check_unshared_size, exported_names, refusal
+from mapbench.factors import Factors, Floats
+from mapbench.interop.refusals import check_unshared_size, exported_names, refusal
 from mapbench.optional import require
-
-if TYPE_CHECKING:
-    from mapbench.model.model import Model
 
 _TARGET = "a pgmpy network"
 _OFFSET = "energy_offset"
@@ -23,7 +19,7 @@ _NORMALISED_WITHIN = 0.01
 _Tables = dict[tuple[int, ...], Floats]
 
 
-def pgmpy_arrays(network: Any) -> dict[str, Any]:
+def pgmpy_factors(network: Any) -> dict[str, Any]:
     models, discrete = require("pgmpy.models", "pgmpy"), require("pgmpy.factors.discrete", "pgmpy")
     bayesian = isinstance(network, models.DiscreteBayesianNetwork)
     undirected = models.DiscreteMarkovNetwork, models.FactorGraph, models.ClusterGraph
@@ -56,7 +52,9 @@ def pgmpy_arrays(network: Any) -> dict[str, Any]:
                 table = table.take([position[state] for state in states[name]], axis)
         # pgmpy puts a conditional table's own variable first.
         factors.append(([*scope[1:], scope[0]], np.moveaxis(table, 0, -1)) if bayesian else (scope, table))
-    return factor_arrays([len(states[name]) for name in names], factors, "potentials") | {
+    return {
+        "cardinalities": [len(states[name]) for name in names],
+        "factors": factors,
         "variable_names": names,
         "state_names": None if all(map(_is_numbering, states.values())) else [states[name] for name in names],
         "constant": network.graph.get(_OFFSET, 0.0),
@@ -114,7 +112,7 @@ def _values(factor: Any) -> Any:
     return require("pgmpy.utils.compat_fns", "pgmpy").to_numpy(factor.values)
 
 
-def pgmpy_network(model: "Model") -> Any:
+def pgmpy_network(model: Factors) -> Any:
     models, discrete = require("pgmpy.models", "pgmpy"), require("pgmpy.factors.discrete", "pgmpy")
     if model.cutoff < math.inf:
         raise refusal(f"the model has the cutoff {model.cutoff:g}", _TARGET)
@@ -147,7 +145,7 @@ def pgmpy_network(model: "Model") -> Any:
     return network
 
 
-def _merged_tables(model: "Model") -> tuple[_Tables, float]:
+def _merged_tables(model: Factors) -> tuple[_Tables, float]:
     """One table for each set of variables, since pgmpy's inference counts equal factors once.
 
     Evidence becomes forbidden entries, and every variable is in some table.
@@ -168,7 +166,7 @@ def _merged_tables(model: "Model") -> tuple[_Tables, float]:
     return tables, constant
 
 
-def _is_bayesian(model: "Model", tables: _Tables) -> bool:
+def _is_bayesian(model: Factors, tables: _Tables) -> bool:
     """Whether the tables are still what the model's flag says, and so pass pgmpy's check."""
     import networkx as nx
 
@@ -183,7 +181,7 @@ def _is_bayesian(model: "Model", tables: _Tables) -> bool:
 
 
 def _potentials(
-    model: "Model", tables: _Tables, constant: float, bayesian: bool, floats: "np.finfo[Any]"
+    model: Factors, tables: _Tables, constant: float, bayesian: bool, floats: "np.finfo[Any]"
 ) -> tuple[_Tables, float]:
     """Tables and an offset with energy = offset - ln(product). The offset is 0 if floats allow it."""
     finite = [table[table < np.inf] for table in tables.values()]

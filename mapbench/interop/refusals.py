@@ -1,14 +1,11 @@
-"""What the converters to and from other libraries share."""
+"""What no converter takes."""
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mapbench.errors import UnsupportedModelError
-
-if TYPE_CHECKING:
-    from mapbench.model.model import Model
+from mapbench.factors import Factors
 
 MAX_EXPANDED_ENTRIES = 2**28
 """For a conversion that writes out in full what its source holds shared or sparse."""
@@ -18,7 +15,7 @@ def refusal(reason: str, target: str) -> UnsupportedModelError:
     return UnsupportedModelError(f"{reason}, which {target} cannot hold; the solver auto takes any model")
 
 
-def exported_names(model: "Model", target: str) -> Sequence[Hashable]:
+def exported_names(model: Factors, target: str) -> Sequence[Hashable]:
     """Names, or else indices. To networkx and dimod, None means that no name was given."""
     if model.variable_names and None in model.variable_names:
         raise refusal("a variable is named None", target)
@@ -32,6 +29,6 @@ def check_expanded_size(entries: int, what: str) -> None:
         )
 
 
-def check_unshared_size(model: "Model", target: str) -> None:
+def check_unshared_size(model: Factors, target: str) -> None:
     entries = int(np.diff(model.table_start)[model.table_index].sum() + model.cardinalities.sum())
     check_expanded_size(entries, f"{target}, which shares no table,")

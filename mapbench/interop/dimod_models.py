@@ -3,18 +3,14 @@
 import functools
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mapbench.errors import InputError, ModelError
-from mapbench.model.arrays import Floats, Ints, as_finite, first_true, partial_sums, starts_of
-from mapbench.model.builders import pairwise_arrays
-from mapbench.model.export import check_expanded_size, exported_names, refusal
+from mapbench.factors import Factors, Floats, Ints
+from mapbench.interop.refusals import check_expanded_size, exported_names, refusal
 from mapbench.optional import require
-
-if TYPE_CHECKING:
-    from mapbench.model.model import Model
 
 _TARGET = "a binary quadratic model"
 _VALUES = {"BINARY": (0, 1), "SPIN": (-1, 1)}
@@ -22,7 +18,7 @@ _VALUES = {"BINARY": (0, 1), "SPIN": (-1, 1)}
 _COEFFICIENTS = {"BINARY": np.array([[1.0, 0], [-1, 1]]), "SPIN": np.array([[0.5, 0.5], [-0.5, 0.5]])}
 
 
-def binary_quadratic_model(model: "Model", vartype: Any) -> Any:
+def binary_quadratic_model(model: Factors, vartype: Any) -> Any:
     dimod = require("dimod", "dimod")
     if vartype is None:
         vartype = "SPIN" if set(model.state_names or ()) == {_VALUES["SPIN"]} else "BINARY"
@@ -32,7 +28,7 @@ def binary_quadratic_model(model: "Model", vartype: Any) -> Any:
         raise InputError(f"vartype must be 'BINARY' or 'SPIN', not {vartype!r}") from None
     free = (model.observed < 0) & (model.cardinalities > 1)
     names = exported_names(model, _TARGET)
-    if (v := first_true(free & (model.cardinalities > 2))) is not None:
+    for v in np.flatnonzero(free & (model.cardinalities > 2))[:1]:
         raise refusal(f"variable {names[v]!r} has {model.cardinalities[v]} labels", _TARGET)
     if model.cutoff < math.inf:
         raise refusal(f"the model has the cutoff {model.cutoff:g}", _TARGET)
@@ -48,7 +44,7 @@ def binary_quadratic_model(model: "Model", vartype: Any) -> Any:
         for _ in range(arity):
             terms = np.tensordot(terms, basis, (1, 1))
         terms = terms.reshape(len(ends), -1)
-        offset += partial_sums(terms[:, 0])
+        offset += terms[:, 0].tolist()
         for axis in range(arity):
             np.add.at(linear, ends[:, axis], terms[:, arity - axis])
         if arity == 2:
@@ -60,7 +56,7 @@ def binary_quadratic_model(model: "Model", vartype: Any) -> Any:
     )
 
 
-def _free_tables(model: "Model", free: Ints) -> Iterator[tuple[Ints, Floats]]:
+def _free_tables(model: Factors, free: Ints) -> Iterator[tuple[Ints, Floats]]:
     """Groups of factors as their free variables (k, a) and their costs (k, 2, ...), with the others fixed."""
     fixed_labels = np.maximum(model.observed, 0)
     for block, scopes in model.blocks():
@@ -69,14 +65,14 @@ def _free_tables(model: "Model", free: Ints) -> Iterator[tuple[Ints, Floats]]:
         strides = np.cumprod(sizes[:, ::-1], axis=1, dtype=np.int64)[:, ::-1] // sizes
         first = model.table_start[model.table_index[factors]] + (strides * fixed_labels[scopes]).sum(axis=1)
         arities = is_free.sum(axis=1)
-        if (i := first_true(arities > 2)) is not None:
+        for i in np.flatnonzero(arities > 2)[:1]:
             raise refusal(f"{model.describe_factor(factors[i])} has more than two variables", _TARGET)
         for arity in np.flatnonzero(np.bincount(arities)):
             rows = np.flatnonzero(arities == arity)
             variables, steps = (a[rows][is_free[rows]].reshape(len(rows), arity) for a in (scopes, strides))
             corners = np.indices((2,) * arity).reshape(arity, 2**arity)
             costs = model.table_entries[first[rows, None] + steps @ corners]
-            if (i := first_true(np.isinf(costs).any(axis=1))) is not None:
+            for i in np.flatnonzero(np.isinf(costs).any(axis=1))[:1]:
                 raise refusal(f"{model.describe_factor(factors[rows[i]])} forbids entries", _TARGET)
             yield variables, (costs * model.weights[factors[rows], None]).reshape(-1, *(2,) * arity)
 
@@ -97,15 +93,35 @@ def dimod_arrays(source: Any) -> dict[str, Any]:
     return arrays | {"state_names": [_VALUES[source.vartype.name]] * len(arrays["cardinalities"])}
 
 
+def _arrays(
+    names: list[Any], arities: Any, variables: Any, sizes: Any, entries: Any, **fields: Any
+) -> dict[str, Any]:
+    """By default, variables are binary and each factor has a table of its own, with these sizes."""
+    return {
+        "variable_names": names,
+        "cardinalities": np.full(len(names), 2),
+        "scope_start": np.append(0, arities).cumsum(),
+        "scope_variables": variables,
+        "table_index": np.arange(len(arities)),
+        "weights": np.ones(len(arities)),
+        "table_start": np.append(0, sizes).cumsum(),
+        "table_entries": entries,
+    } | fields
+
+
+def _graph_scopes(count: int, edges: Ints) -> tuple[Ints, Ints]:
+    return np.repeat([1, 2], [count, len(edges)]), np.append(np.arange(count), edges)
+
+
 def _quadratic_arrays(bqm: Any) -> dict[str, Any]:
-    names = list(bqm.variables)
+    names, values = list(bqm.variables), _VALUES[bqm.vartype.name]
     linear, (rows, columns, couplings), offset = bqm.to_numpy_vectors(names)
-    values = _VALUES[bqm.vartype.name]
-    unary, edges = np.outer(as_finite(linear, "the model"), values), np.stack([rows, columns], axis=1)
-    arrays = pairwise_arrays(
-        unary, edges, np.outer(values, values), as_finite(couplings, "the model"), "costs"
-    )
-    return arrays | {"variable_names": names, "constant": offset}
+    if not np.isfinite(linear := linear.astype(np.float64)).all():
+        raise ModelError("the model's biases must be finite")
+    count, scopes = len(names), _graph_scopes(len(names), np.stack([rows, columns], axis=1))
+    tables = np.repeat([2, 4], [count, 1]), np.append(np.outer(linear, values), np.outer(values, values))
+    index, weights = np.minimum(np.arange(count + len(rows)), count), np.append(np.ones(count), couplings)
+    return _arrays(names, *scopes, *tables, table_index=index, weights=weights, constant=offset)
 
 
 def _discrete_arrays(dqm: Any) -> dict[str, Any]:
@@ -117,24 +133,15 @@ def _discrete_arrays(dqm: Any) -> dict[str, Any]:
     ends = np.searchsorted(case_start, cases, side="right") - 1
     keys, edge_of = np.unique(ends[:, 0] * count + ends[:, 1], return_inverse=True)
     edges = np.stack(np.divmod(keys, count), axis=1)
-    table_start = starts_of(np.concatenate([sizes, sizes[edges].prod(axis=1)]))
+    table_start = np.concatenate([[0], sizes, sizes[edges].prod(axis=1)]).cumsum()
     check_expanded_size(table_start[-1], "the discrete quadratic model")
     entries, labels = np.zeros(table_start[-1]), cases - case_start[ends]
     entries[: len(linear)] = linear
     entries[table_start[count + edge_of] + labels[:, 0] * sizes[ends[:, 1]] + labels[:, 1]] = couplings
     states = [dqm.get_cases(name) for name in names]
-    return {
-        "cardinalities": sizes,
-        "scope_start": starts_of(np.repeat([1, 2], [count, len(edges)])),
-        "scope_variables": np.concatenate([np.arange(count), edges.ravel()]),
-        "table_index": np.arange(count + len(edges)),
-        "weights": np.ones(count + len(edges)),
-        "table_start": table_start,
-        "table_entries": entries,
-        "constant": offset,
-        "variable_names": names,
-        "state_names": None if all(isinstance(listed, range) for listed in states) else states,
-    }
+    named = None if all(isinstance(listed, range) for listed in states) else states
+    fields = {"cardinalities": sizes, "constant": offset, "state_names": named}
+    return _arrays(names, *_graph_scopes(count, edges), np.diff(table_start), entries, **fields)
 
 
 def _polynomial_arrays(polynomial: Any) -> dict[str, Any]:
@@ -153,13 +160,6 @@ def _polynomial_arrays(polynomial: Any) -> dict[str, Any]:
     tables = [
         functools.reduce(np.multiply.outer, [values] * degree, np.ones(1)).ravel() for degree in degrees
     ]
-    return {
-        "cardinalities": np.full(len(names), 2),
-        "scope_start": starts_of(arities),
-        "scope_variables": [v for scope in scopes for v in scope],
-        "table_index": table_index,
-        "weights": as_finite(list(polynomial.values()), "the polynomial"),
-        "table_start": starts_of(sizes),
-        "table_entries": np.concatenate([np.empty(0), *tables]),
-        "variable_names": names,
-    }
+    variables, entries = [v for scope in scopes for v in scope], np.concatenate([np.empty(0), *tables])
+    weights = list(polynomial.values())
+    return _arrays(names, arities, variables, sizes, entries, table_index=table_index, weights=weights)

@@ -2,18 +2,12 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from mapbench.errors import InputError
+from mapbench.factors import Factors, Objective
 from mapbench.model.arrays import Ints
-from mapbench.model.objective import Objective
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from mapbench.model.model import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +24,7 @@ class Layout:
     objective: Objective
 
     @classmethod
-    def of(cls, model: "Model", query: Ints | None = None) -> Self:
+    def of(cls, model: Factors, query: Ints | None = None) -> Self:
         def chosen(names: Any) -> Any:
             return names if names is None or query is None else tuple(names[v] for v in query.tolist())
 
@@ -59,27 +53,3 @@ class Layout:
         everywhere = np.full(self.num_variables, -1, np.int64)
         everywhere[slice(None) if self.query is None else self.query] = labels
         return everywhere
-
-    def grid(self, labels: Ints | None) -> Ints | None:
-        if self.grid_shape is None:
-            raise InputError("the model is not a grid; build it with from_grid, or give it a grid_shape")
-        return None if labels is None else self.spread(labels).reshape(self.grid_shape)
-
-    def frame(self, labels: Ints | None) -> "pd.DataFrame":
-        import pandas as pd
-
-        variables = self.variables
-        dtype = None if self.variable_names is None else _dtype_of(variables)
-        index = pd.Index(variables, dtype, name="variable", tupleize_cols=False)
-        if labels is None:
-            return pd.DataFrame({"label": pd.NA, "state": pd.NA}, index).astype({"label": "Int64"})
-        states: Any = labels
-        if self.state_names is not None:
-            states = self.states(labels)
-            states = pd.Series(states, index, _dtype_of(states))
-        return pd.DataFrame({"label": labels, "state": states}, index, copy=True)
-
-
-def _dtype_of(names: Sequence[Hashable]) -> type | None:
-    """Left to itself, pandas would turn the names 1 and 2.5 into floats, and None into NaN."""
-    return None if set(map(type, names)) in ({str}, {int}, {bool}) else object
