@@ -2,10 +2,11 @@
 
 import contextvars
 import math
-import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -27,7 +28,9 @@ class Leash:
         self.stopped = False
         self.interrupt: Callable[[], object] = lambda: None
         """For a back end that does not poll: called again and again once the work is stopped."""
-        self.posted: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        # No SimpleQueue, whose `get` never returns if a signal's handler outlasts its timeout.
+        self.posted: deque[Callable[[], object]] = deque()
+        self.bell = threading.Lock()
 
     def check(self) -> None:
         if self.stopped:
@@ -35,7 +38,9 @@ class Leash:
 
     def post(self, action: Callable[..., object], *arguments: Any) -> None:
         """Have the owner call `action` as it waits, in the order of posting."""
-        self.posted.put(partial(action, *arguments))
+        self.posted.append(partial(action, *arguments))
+        with suppress(RuntimeError):
+            self.bell.release()
 
 
 class StoppableThread(Generic[Answer]):
@@ -62,19 +67,15 @@ class StoppableThread(Generic[Answer]):
     def wait(self, seconds: float = math.inf) -> bool:
         """Call what the work posts until it has ended, which gives True, or the time is up."""
         leash, deadline = self.leash, time.monotonic() + seconds
-        while not (self.has_ended and leash.posted.empty()):
+        while not self.has_ended or leash.posted:
             if leash.stopped:
                 leash.interrupt()
-            left = deadline - time.monotonic()
-            try:
-                action = leash.posted.get(timeout=min(max(left, 0), POLL_SECONDS))
-            except queue.Empty:
-                if left <= POLL_SECONDS:
+            for _ in range(len(leash.posted)):
+                leash.posted.popleft()()
+            if not self.has_ended:
+                if (left := deadline - time.monotonic()) <= 0:
                     return False
-            else:
-                action()
-                if left <= 0 and not (leash.stopped or self.has_ended):
-                    return False
+                leash.bell.acquire(timeout=min(left, POLL_SECONDS))
         # Only now, since `join` takes a thread for ended if an exception cuts it short.
         self._thread.join()
         return True

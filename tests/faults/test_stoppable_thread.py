@@ -1,4 +1,7 @@
+import os
+import signal
 import threading
+import time
 
 import pytest
 
@@ -32,6 +35,22 @@ def test_stopped_work_is_interrupted_and_hands_back_its_error():
     assert thread.stop(60)
     with pytest.raises(OutOfTime):
         thread.answer()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_wait_ends_on_time_after_a_slow_signal_handler():
+    def work(leash):
+        time.sleep(0.005)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        return released.wait(30)
+
+    released, handler = threading.Event(), signal.signal(signal.SIGUSR1, lambda *_: time.sleep(0.1))
+    thread = StoppableThread(work, "test").start()
+    thread.wait(0.05)
+    released.set()
+    assert thread.wait()
+    signal.signal(signal.SIGUSR1, handler)
+    assert thread.answer()
 
 
 def test_a_solve_needs_no_thread(monkeypatch):
