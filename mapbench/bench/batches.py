@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from mapbench.bench.jobs import Job, run_job
+from mapbench.bench.jobs import Allowance, Job, run_job
 from mapbench.bench.pools import Pool
-from mapbench.bench.pools.limits import Limits
 from mapbench.records.record import Record
 from mapbench.result import StopReason
 from mapbench.solvers.start import available_cores
@@ -35,6 +34,8 @@ def run_in_pool(jobs: Sequence[Job], pool: Pool, show: Callable[[int], None]) ->
         show(min(len(jobs), size * len(done)))
 
     pool.run(
-        [jobs[first : first + size] for first in range(0, len(jobs), size)], Limits(pool.fair_threads), keep
+        [jobs[first : first + size] for first in range(0, len(jobs), size)],
+        Allowance(pool.fair_threads),
+        keep,
     )
     return [record for index in sorted(done) for record in done[index]]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from mapbench.bench.jobs import Allowance
 from mapbench.bench.plan import Plan
 from mapbench.bench.pools import Pool
-from mapbench.bench.pools.limits import Limits
 from mapbench.errors import FormatError
 from mapbench.records import checks, store
 from mapbench.records.campaign import Campaign
@@ -37,13 +37,13 @@ def run_campaign(
 
     Returns how many saved runs were to be made again and were not.
     """
-    limits = Limits(plan.threads or _default_threads(pool, out, rerun), plan.memory_mb)
-    jobs = plan.keyed_jobs(limits)
+    allowance = Allowance(plan.threads or _default_threads(pool, out, rerun), plan.memory_mb)
+    jobs = plan.keyed_jobs(allowance)
     saved = store.compact(out) & jobs.keys()
     done, to_replace = (set(), saved) if rerun else (saved, set())
     described = {"title": plan.title, "command": command, "need_optimum": plan.need_optimum}
     store.save_plan(
-        out, described | {"threads": limits.threads, "instances": plan.instances, "keys": list(jobs)}
+        out, described | {"threads": allowance.threads, "instances": plan.instances, "keys": list(jobs)}
     )
     if done:
         notice = f"{len(done):,} of {len(jobs):,} runs are already saved in {out}; --rerun makes them again."
@@ -60,7 +60,7 @@ def run_campaign(
     show(f"{len(done)}/{len(jobs)}")
     batches = [[job] for key, job in jobs.items() if key not in done]
     with ctrl_c_held() as ctrl_c, contextlib.suppress(KeyboardInterrupt):
-        ctrl_c.in_place(lambda: pool.run(batches, limits, save))
+        ctrl_c.in_place(lambda: pool.run(batches, allowance, save))
     store.compact(out)
     return len(to_replace)
 

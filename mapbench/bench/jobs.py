@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from mapbench import api
 from mapbench.bench.instances import Instance
@@ -13,6 +13,14 @@ from mapbench.records.record import NoResult, Record, without_result
 from mapbench.result import Result
 from mapbench.solvers import registry
 from mapbench.solvers.base import Solver
+
+
+class Allowance(NamedTuple):
+    """What a worker process may use."""
+
+    threads: int
+    memory_mb: float | None = None
+    """Resident, for the worker and its children together. None for an equal share of the machine's."""
 
 
 @dataclass(frozen=True)

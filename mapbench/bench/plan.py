@@ -18,8 +18,7 @@ from mapbench import api, formats
 from mapbench.bench import provenance
 from mapbench.bench.downloads import Library, PublicFile
 from mapbench.bench.instances import Generated, Instance, Stored
-from mapbench.bench.jobs import Job
-from mapbench.bench.pools.limits import Limits
+from mapbench.bench.jobs import Allowance, Job
 from mapbench.bench.suites.suite import Contender, Entry, Files, Suite
 from mapbench.bench.suites.values import errors_at
 from mapbench.errors import InputError
@@ -59,7 +58,7 @@ class Plan:
     threads: int | None
     memory_mb: float | None
 
-    def keyed_jobs(self, limits: Limits) -> dict[str, Job]:
+    def keyed_jobs(self, allowance: Allowance) -> dict[str, Job]:
         """A key changes with anything that could change its run's answer, the machine aside."""
         versions: dict[str, dict[str, str]] = {}
         keyed = {}
@@ -70,7 +69,7 @@ class Plan:
                 job.tags[name] for name in ("instance_hash", "solver", "method", "options", "time_limit")
             ]
             identity = json.dumps(
-                [job.instance.name, job.seed, settings, limits, versions[label]], sort_keys=True
+                [job.instance.name, job.seed, settings, allowance, versions[label]], sort_keys=True
             )
             key = hashlib.sha256(identity.encode()).hexdigest()[:20]
             keyed[key] = dataclasses.replace(job, tags={**job.tags, "key": key})

@@ -12,9 +12,8 @@ import psutil
 import pytest
 
 from mapbench.bench.instances import Generated
-from mapbench.bench.jobs import Job
+from mapbench.bench.jobs import Allowance, Job
 from mapbench.bench.pools import open_pool
-from mapbench.bench.pools.limits import Limits
 from mapbench.errors import MissingPackageError
 from mapbench.result import StopReason
 from mapbench.solvers.base import Solver
@@ -36,11 +35,11 @@ def solver_that(acts):
     return Acting
 
 
-def records_of(*actions, limits=Limits(1), **settings):  # noqa: B008
+def records_of(*actions, allowance=Allowance(1), **settings):  # noqa: B008
     """One after another, in one slot."""
     jobs, records = [[Job(PATH, solver_that(acts)(), **settings)] for acts in actions], []
     with open_pool(1, None) as pool:
-        pool.run(jobs, limits, lambda _, batch: records.extend(batch))
+        pool.run(jobs, allowance, lambda _, batch: records.extend(batch))
     return records
 
 
@@ -60,7 +59,7 @@ def test_each_way_to_fail_is_a_row_and_the_next_run_goes_on():
         (lambda run: run.offer([9]), "crashed", "do not fit"),
         (hoard, "out of memory", "700 MB"),
     ]
-    *failed, last = records_of(*(acts for acts, _, _ in failures), chatter, limits=Limits(1, 700))
+    *failed, last = records_of(*(acts for acts, _, _ in failures), chatter, allowance=Allowance(1, 700))
     for record, (_, status, note) in zip(failed, failures, strict=True):
         assert record["status"] == status
         assert note in record["note"]
@@ -108,7 +107,7 @@ def test_a_process_is_reused_unless_a_thread_lives_on():
     def facts(model, result):
         return {"pid": os.getpid(), "omp": os.environ["OMP_NUM_THREADS"]}
 
-    records = records_of(lambda _: None, linger, lambda _: None, limits=Limits(3), measure=facts)
+    records = records_of(lambda _: None, linger, lambda _: None, allowance=Allowance(3), measure=facts)
     first, second, third = (record["pid"] for record in records)
     assert os.getpid() != first == second != third
     assert {(record["threads"], record["omp"]) for record in records} == {(3, "3")}

@@ -39,7 +39,7 @@ cli.main()
     [
         ("auto", "mapbench.solvers.start:normal_form", True),
         ("auto", "mapbench.solvers.auto.bounding:DualAscent", False),
-        ("milp", "mapbench.solvers.programs.child:_relay", False),
+        ("milp", "mapbench.solvers.programs.apart:_relay", False),
     ],
 )
 def test_the_command_writes_every_output(tmp_path, solver, place, cold):

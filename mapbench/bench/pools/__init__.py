@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
-from mapbench.bench.jobs import Job
-from mapbench.bench.pools.limits import Limits
+from mapbench.bench.jobs import Allowance, Job
 from mapbench.bench.pools.local import LocalPool
 from mapbench.errors import OptionError
 from mapbench.records.record import Record
@@ -21,7 +20,10 @@ class Pool(Protocol):
         """The threads that every run can have to itself."""
 
     def run(
-        self, batches: Sequence[Sequence[Job]], limits: Limits, on_done: Callable[[int, list[Record]], None]
+        self,
+        batches: Sequence[Sequence[Job]],
+        allowance: Allowance,
+        on_done: Callable[[int, list[Record]], None],
     ) -> None:
         """Call `on_done` once for each batch as it ends, with its index. The calls do not overlap."""
 

@@ -16,9 +16,8 @@ import cloudpickle
 
 from mapbench.bench import provenance
 from mapbench.bench.instances import Instance
-from mapbench.bench.jobs import Job
+from mapbench.bench.jobs import Allowance, Job
 from mapbench.bench.pools import node
-from mapbench.bench.pools.limits import Limits
 from mapbench.errors import ClusterError, MapbenchError
 from mapbench.optional import require
 from mapbench.records.record import Record
@@ -52,7 +51,10 @@ class ClusterPool:
         return max(1, self._worker_threads())
 
     def run(
-        self, batches: Sequence[Sequence[Job]], limits: Limits, on_done: Callable[[int, list[Record]], None]
+        self,
+        batches: Sequence[Sequence[Job]],
+        allowance: Allowance,
+        on_done: Callable[[int, list[Record]], None],
     ) -> None:
         if batches and not self._worker_threads():
             logging.getLogger("mapbench").warning(f"{self._address} has no workers yet; waiting for one.")
@@ -63,7 +65,7 @@ class ClusterPool:
         def submit(index: int) -> None:
             tries[index] += 1
             with self._failures_named():
-                future = self._submit(batches[index], limits)
+                future = self._submit(batches[index], allowance)
             under_way[future] = index
             finished.add(future)
 
@@ -103,9 +105,9 @@ class ClusterPool:
         except Exception as error:
             raise ClusterError(f"{self._address}: {type(error).__name__}: {error}") from None
 
-    def _submit(self, jobs: Sequence[Job], limits: Limits) -> Any:
+    def _submit(self, jobs: Sequence[Job], allowance: Allowance) -> Any:
         models = [job.instance_hash and self._model_on_cluster(job.instance) for job in jobs]
-        settings = (self._campaign, provenance.own_version(), tuple(limits))
+        settings = (self._campaign, provenance.own_version(), tuple(allowance))
         return self._client.submit(node.run, *settings, cloudpickle.dumps(jobs), *models, pure=False)
 
     def _model_on_cluster(self, instance: Instance) -> Any:

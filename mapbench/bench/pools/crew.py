@@ -3,8 +3,7 @@
 import threading
 from collections.abc import Sequence
 
-from mapbench.bench.jobs import Job
-from mapbench.bench.pools.limits import Limits
+from mapbench.bench.jobs import Allowance, Job
 from mapbench.bench.pools.supervisor import Supervisor, WorkerLost
 from mapbench.records.record import Record
 
@@ -16,10 +15,10 @@ class Crew:
         self._idle: list[Supervisor] = []
         self._lock = threading.Lock()
 
-    def run(self, jobs: Sequence[Job], limits: Limits) -> list[Record]:
+    def run(self, jobs: Sequence[Job], allowance: Allowance) -> list[Record]:
         """A record for each job, whatever its solver does. After `interrupt`, only those with an answer."""
-        limits = limits._replace(memory_mb=limits.memory_mb or self._memory_share_mb)
-        records = (self._record(job, limits) for job in jobs)
+        allowance = allowance._replace(memory_mb=allowance.memory_mb or self._memory_share_mb)
+        records = (self._record(job, allowance) for job in jobs)
         return [record for record in records if record]
 
     def interrupt(self) -> None:
@@ -35,21 +34,21 @@ class Crew:
             while self._idle:
                 self._idle.pop().end()
 
-    def _record(self, job: Job, limits: Limits, first_try: bool = True) -> Record | None:
+    def _record(self, job: Job, allowance: Allowance, first_try: bool = True) -> Record | None:
         if self._interrupted.is_set():
             return None
-        worker = (first_try and self._take_idle(limits)) or Supervisor(limits, self._interrupted)
+        worker = (first_try and self._take_idle(allowance)) or Supervisor(allowance, self._interrupted)
         try:
             record = worker.run(job)
             # A signal for the worker alone, unless the campaign's own follows.
             if record.get("stop_reason") == "interrupted" and first_try and not self._interrupted.wait(1):
-                return self._record(job, limits, first_try=False) or record
+                return self._record(job, allowance, first_try=False) or record
             return record
         except WorkerLost as loss:
             if self._interrupted.is_set():
                 return None
             if first_try and loss.may_be_innocent:
-                return self._record(job, limits, first_try=False)
+                return self._record(job, allowance, first_try=False)
             return loss.record
         finally:
             with self._lock:
@@ -58,10 +57,10 @@ class Crew:
                 else:
                     worker.end()
 
-    def _take_idle(self, limits: Limits) -> Supervisor | None:
+    def _take_idle(self, allowance: Allowance) -> Supervisor | None:
         with self._lock:
             while self._idle:
-                if (worker := self._idle.pop()).limits == limits:
+                if (worker := self._idle.pop()).allowance == allowance:
                     return worker
                 worker.end()
         return None

@@ -7,9 +7,8 @@ from typing import Self
 
 import psutil
 
-from mapbench.bench.jobs import Job
+from mapbench.bench.jobs import Allowance, Job
 from mapbench.bench.pools.crew import Crew
-from mapbench.bench.pools.limits import Limits
 from mapbench.records.record import Record
 from mapbench.solvers.start import available_cores
 
@@ -29,14 +28,17 @@ class LocalPool:
         self._crew.dismiss()
 
     def run(
-        self, batches: Sequence[Sequence[Job]], limits: Limits, on_done: Callable[[int, list[Record]], None]
+        self,
+        batches: Sequence[Sequence[Job]],
+        allowance: Allowance,
+        on_done: Callable[[int, list[Record]], None],
     ) -> None:
         """After Ctrl-C, the runs under way still hand in their best answers."""
         one_at_a_time = threading.Lock()
 
         # Off the main thread, so that Ctrl-C cannot land in the middle of saving a record.
         def attend(index: int) -> None:
-            if records := self._crew.run(batches[index], limits):
+            if records := self._crew.run(batches[index], allowance):
                 with one_at_a_time:
                     on_done(index, records)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from mapbench.bench import provenance
 from mapbench.bench.instances import Shipped
+from mapbench.bench.jobs import Allowance
 from mapbench.bench.pools.crew import Crew
-from mapbench.bench.pools.limits import Limits
 from mapbench.errors import ClusterError
 from mapbench.records.record import Record
 
@@ -16,7 +16,7 @@ _crews: dict[str, Crew] = {}
 _lock = threading.Lock()
 
 
-def run(campaign: str, version: str, limits: Any, jobs: bytes, *models: bytes | None) -> list[Record]:
+def run(campaign: str, version: str, allowance: Any, jobs: bytes, *models: bytes | None) -> list[Record]:
     from distributed import get_worker
     from distributed.system import MEMORY_LIMIT
 
@@ -36,7 +36,7 @@ def run(campaign: str, version: str, limits: Any, jobs: bytes, *models: bytes | 
         dataclasses.replace(job, instance=Shipped(job.instance.name, model)) if model else job
         for job, model in zip(pickle.loads(jobs), models, strict=True)
     ]
-    return _crews[campaign].run(batch, Limits(*limits))
+    return _crews[campaign].run(batch, Allowance(*allowance))
 
 
 def dismiss(campaign: str) -> None:

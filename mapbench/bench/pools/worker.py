@@ -1,11 +1,14 @@
-"""The inside of a worker process."""
+"""The inside of a worker process. Beside any child's messages it sends:
+
+- "versions" of the solver, ahead of the record in case the process is lost;
+- "started" as a solver is called with a fresh time limit;
+- "notice", a line for the user;
+- "done", with the record and whether the process is fit for another run.
+"""
 
 import contextlib
 import gc
 import logging
-import os
-import pickle
-import queue
 import signal
 import threading
 from typing import Any
@@ -14,12 +17,10 @@ from mapbench import api
 from mapbench.bench import provenance
 from mapbench.bench.instances import Instance
 from mapbench.bench.jobs import Job, run_job
-from mapbench.bench.pools.messages import Message
-from mapbench.bench.pools.process_tree import ProcessTree
 from mapbench.errors import InputError, MapbenchError
 from mapbench.model import Model
 from mapbench.records.record import NoResult, Record, without_result
-from mapbench.runtime import clock
+from mapbench.runtime.child import Link, stop_signals
 from mapbench.runtime.interrupts import STOP_SIGNALS, ctrl_c_held
 from mapbench.solvers.base import Solver
 
@@ -28,47 +29,29 @@ _WIND_DOWN_SECONDS = 0.2
 
 
 class Worker(logging.Handler):
-    def __init__(self, threads: int) -> None:
+    def __init__(self, link: Link, threads: int) -> None:
         super().__init__(logging.WARNING)
-        self.threads = threads
+        self.send, self.threads = link.send, threads
         self.instance: Instance | None = None
         self.model: Model | None = None
         self.versions: dict[str, dict[str, str]] = {}
         """Of each solver that has been warmed up."""
-        # Solvers may print and read as they like: the pipes move out of their way.
-        self.orders, self.replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
-        self.sending = threading.RLock()
-
-    def send(self, message: Message, value: Any = None) -> None:
-        with self.sending:
-            self.replies.write(pickle.dumps((message, value)))
-            self.replies.flush()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.send(Message.NOTICE, record.getMessage())
+        self.send("notice", record.getMessage())
 
-    def receive(self, inbox: queue.SimpleQueue[bytes]) -> None:
-        """The pipe closes when the campaign is killed, and then no solver may live on."""
-        try:
-            while True:
-                inbox.put(pickle.load(self.orders))
-        finally:
-            ProcessTree(os.getpid()).kill()
-
-    def answer(self, order: bytes) -> Record:
-        fields = pickle.loads(order)
+    def answer(self, fields: dict[str, Any]) -> Record:
         if fields["instance"]:
             self.instance, self.model = fields["instance"], None
-        job = Job(**fields | {"instance": self.instance})
+        fields["instance"] = self.instance
+        job = Job(**fields)
         try:
             self.model = self.model or _loaded(job)
         except (MapbenchError, MemoryError) as error:
             return job.record(without_result(NoResult.NOT_LOADED, str(error) or "out of memory"))
         try:
-            self.send(Message.FACTS, {"versions": self.warmed_up(job.method)})
-            self.send(Message.STARTED)
+            self.send("versions", self.warmed_up(job.method))
+            self.send("started")
             return run_job(job, self.model, self.threads)
         except MemoryError:
             return job.record(without_result(NoResult.OUT_OF_MEMORY, "an allocation failed"))
@@ -83,11 +66,11 @@ class Worker(logging.Handler):
             if solver.gains_from_warm_up:
                 edges, potts = [(0, 1), (1, 2), (2, 3), (3, 0)], [[0, 1], [1, 0]]
                 ring = Model.from_costs([[0, 1], [1, 0]] * 2, edges, potts)
-                self.send(Message.STARTED)
+                self.send("started")
                 # Whatever fails here fails again in the run, which records it.
                 with contextlib.suppress(Exception):
                     api.solve(ring, solver, time_limit=_WARM_UP_SECONDS, threads=self.threads)
-                self.send(Message.PAUSED, True)
+                self.send("paused", True)
                 # So that no run pays for the collector's walk over the imported modules.
                 gc.freeze()
         return self.versions[repr(solver)]
@@ -100,23 +83,19 @@ def _loaded(job: Job) -> Model:
     return model
 
 
-def serve(threads: int) -> None:
+def serve(link: Link, threads: int) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
-    worker = Worker(threads)
-    logging.getLogger("mapbench").addHandler(worker)
-    clock.pause_watchers.append(lambda paused: worker.send(Message.PAUSED, paused))
-    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=worker.receive, args=(inbox,), daemon=True).start()
+    logging.getLogger("mapbench").addHandler(worker := Worker(link, threads))
     own_threads = set(threading.enumerate())
     # A scheduler's signal is followed by the supervisor's, and neither may cost the record.
-    with ctrl_c_held() as ctrl_c:
+    with ctrl_c_held() as ctrl_c, stop_signals(blocked=False):
         while True:
-            record = worker.answer(inbox.get())
-            worker.send(Message.PAUSED, True)
+            record = worker.answer(link.receive()[1])
+            link.send("paused", True)
             # A solver's thread that lives on would take time from the next run.
             for thread in set(threading.enumerate()) - own_threads:
                 with contextlib.suppress(RuntimeError, AssertionError):
                     thread.join(0 if ctrl_c.pressed else _WIND_DOWN_SECONDS)
             is_fit = set(threading.enumerate()) == own_threads and not ctrl_c.pressed
-            worker.send(Message.DONE, (record, is_fit))
+            link.send("done", (record, is_fit))

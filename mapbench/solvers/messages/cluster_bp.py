@@ -23,7 +23,7 @@ from mapbench.solvers.messages.cluster_graphs import (
 )
 from mapbench.solvers.messages.cluster_setup import cluster_setup
 from mapbench.solvers.messages.max_product import MaxProduct, Setup
-from mapbench.solvers.programs.child import in_child
+from mapbench.solvers.programs.apart import in_child
 from mapbench.solvers.run import Run
 
 _DEFAULT_TOTAL_ENTRIES, _DEFAULT_MOST_ENTRIES = 1 << 21, 1 << 16

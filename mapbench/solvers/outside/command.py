@@ -17,7 +17,7 @@ from mapbench.result import StopReason
 from mapbench.solvers.outside.adapter import Adapter
 from mapbench.solvers.outside.answers import Answer, Referee
 from mapbench.solvers.outside.command_line import CommandLine
-from mapbench.solvers.outside.process import Program
+from mapbench.solvers.outside.process import OutsideProcess
 from mapbench.solvers.outside.result_file import has_header, last_solution
 from mapbench.solvers.outside.user import Limits
 from mapbench.solvers.run import Run
@@ -75,7 +75,7 @@ class Command(Adapter):
             result = _ResultFile(output, run, self.name)
             with run.clock.paused(), stdout.open("wb") as file:
                 arguments = line.filled(self._inputs(run, folder, line.placeholders) | {"output": output})
-                program = Program(self.name, arguments, file, folder / "stderr", line.folder)
+                program = OutsideProcess(self.name, arguments, file, line.folder)
             try:
                 # The program works on while we score, so the clock runs too.
                 while program.status is None and run.clock.seconds < deadline and not run.halt.is_set():
@@ -116,7 +116,7 @@ class Command(Adapter):
         files = {"model": path, "evidence": evidence, "start": start}
         return {**files, **times, "seed": limits.seed, "threads": limits.threads}
 
-    def _conclude(self, program: Program, result: "_ResultFile", stdout: Path) -> StopReason:
+    def _conclude(self, program: OutsideProcess, result: "_ResultFile", stdout: Path) -> StopReason:
         if program.was_stopped:
             result.take(finished=False)
             return StopReason.TIME_LIMIT

@@ -13,7 +13,7 @@ from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.solvers.outside import toulbar2_child
 from mapbench.solvers.outside.adapter import Peer
-from mapbench.solvers.outside.process import Program, brief_wait
+from mapbench.solvers.outside.process import OutsideProcess, brief_wait
 from mapbench.solvers.outside.toulbar2_input import wcsp_of
 from mapbench.solvers.outside.toulbar2_log import Log
 from mapbench.solvers.programs.base import add_to_detail, draw_seed
@@ -65,7 +65,7 @@ class Toulbar2(Peer):
             (folder / "settings.json").write_text(json.dumps(settings), "utf-8")
             # -P keeps the script's siblings from shadowing the libraries that they are named after.
             arguments = [sys.executable, "-P", toulbar2_child.__file__, "model.wcsp", "settings.json"]
-            program = Program(self.name, arguments, subprocess.PIPE, folder / "stderr", folder)
+            program = OutsideProcess(self.name, arguments, subprocess.PIPE, folder)
         assert program.stdout is not None
         log = Log(program.stdout, wcsp, search_bounds=method != "vns")
         try:

@@ -15,7 +15,7 @@ from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.memory import memory_option, message_entries, require_indices, require_room
 from mapbench.runtime.thread import Leash
 from mapbench.solvers.base import Solver
-from mapbench.solvers.programs.child import in_child
+from mapbench.solvers.programs.apart import in_child
 from mapbench.solvers.programs.integer_program import IntegerProgram, integer_program
 from mapbench.solvers.programs.rounding import offer_greedy_labels
 from mapbench.solvers.programs.supervision import supervise
