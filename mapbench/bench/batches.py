@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from mapbench.bench.jobs import Allowance, Job, run_job
-from mapbench.bench.pools import Pool
+from mapbench.bench.pools import WorkerPool
 from mapbench.records.record import Record
 from mapbench.result import StopReason
 from mapbench.solvers.start import available_cores
@@ -25,7 +25,7 @@ def run_here(jobs: Sequence[Job], show: Callable[[int], None]) -> list[Record]:
     return records
 
 
-def run_in_pool(jobs: Sequence[Job], pool: Pool, show: Callable[[int], None]) -> list[Record]:
+def run_in_pool(jobs: Sequence[Job], pool: WorkerPool, show: Callable[[int], None]) -> list[Record]:
     size = max(1, len(jobs) // (_BATCHES_PER_SLOT * pool.slots))
     done: dict[int, list[Record]] = {}
 

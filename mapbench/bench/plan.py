@@ -49,7 +49,7 @@ class Overrides:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CampaignPlan:
     title: str
     need_optimum: bool
     instances: dict[str, Record]
@@ -76,7 +76,7 @@ class Plan:
         return keyed
 
 
-def make_plan(suites: Sequence[Suite], overrides: Overrides, library: Library) -> Plan:
+def make_plan(suites: Sequence[Suite], overrides: Overrides, library: Library) -> CampaignPlan:
     """Every instance is loaded once, so that a fault in the last shows before the first run."""
     for seed in overrides.seeds or [0]:
         Budget.of(overrides.time_limit, seed, overrides.threads)
@@ -104,7 +104,7 @@ def make_plan(suites: Sequence[Suite], overrides: Overrides, library: Library) -
                 tags = facts | {"solver": one.label, **_described(solver), "time_limit": float(seconds)}
                 job = Job(instance, solver, 0, seconds, None, _answer, tags, facts["instance_hash"])
                 jobs += [dataclasses.replace(job, seed=seed) for seed in seeds]
-    return Plan(
+    return CampaignPlan(
         "; ".join(suite.description for suite in suites if suite.description) or "Benchmark",
         not (chosen or named),
         instances,

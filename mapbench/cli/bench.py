@@ -50,7 +50,7 @@ def bench(sources: tuple[str, ...], **given: Any) -> int:
     solvers and the LP bound. A campaign that was stopped resumes when the command is repeated.
     The exit status is 1 if a check fails.
     """
-    from mapbench.bench import campaign
+    from mapbench.bench import runner
     from mapbench.bench.downloads import Library
     from mapbench.bench.plan import Overrides, make_plan
     from mapbench.bench.pools import open_pool
@@ -65,16 +65,16 @@ def bench(sources: tuple[str, ...], **given: Any) -> int:
     overrides = Overrides(given["solver"], given["seed"], given["time_limit"], given["threads"], memory_mb)
     # Before anything is downloaded or loaded; but a new folder is made only for a sound plan.
     if out.exists():
-        campaign.prepare(out)
+        runner.prepare(out)
     with common.status_line("loading the instances") as show, Library(given["data"], show) as library:
         plan = make_plan(chosen, overrides, library)
-    campaign.prepare(out)
+    runner.prepare(out)
     with store.locked(out), ExitStack() as until_reported:
         with common.status_line("starting") as show, open_pool(given["jobs"], given["scheduler"]) as pool:
             # Schedulers often send their signal twice, and the second must not cost the report.
             until_reported.enter_context(ctrl_c_held())
             command = _command_line(sources, given)
-            kept = campaign.run_campaign(plan, pool, out, command=command, rerun=given["rerun"], show=show)
+            kept = runner.run_campaign(plan, pool, out, command=command, rerun=given["rerun"], show=show)
         return _report(out, not_rerun=kept)
 
 
@@ -89,7 +89,7 @@ def report(folder: Path) -> int:
 
 
 def _report(folder: Path, not_rerun: int = 0) -> int:
-    from mapbench.bench.campaign import RESULTS, write_outputs
+    from mapbench.bench.runner import RESULTS, write_outputs
     from mapbench.reporting.comparison import terminal_summary
     from mapbench.reporting.text_tables import printable
 

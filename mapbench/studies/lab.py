@@ -9,7 +9,7 @@ import pandas as pd
 
 from mapbench.bench.batches import run_here, run_in_pool
 from mapbench.bench.jobs import Job
-from mapbench.bench.pools import Pool
+from mapbench.bench.pools import WorkerPool
 from mapbench.errors import MapbenchError, UnsupportedModelError
 from mapbench.records import checks
 from mapbench.records.record import NoResult, Record, has_result
@@ -26,7 +26,7 @@ def loc(**settings: Any) -> Loc:
 
 @dataclass
 class Lab:
-    pool: Pool | None = None
+    pool: WorkerPool | None = None
     """None keeps every job in this process."""
     show: Callable[[str], None] = lambda _: None
     checks: int = 0

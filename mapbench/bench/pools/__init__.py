@@ -10,7 +10,7 @@ from mapbench.errors import OptionError
 from mapbench.records.record import Record
 
 
-class Pool(Protocol):
+class WorkerPool(Protocol):
     @property
     def slots(self) -> int:
         """How many jobs run at a time."""
@@ -29,7 +29,7 @@ class Pool(Protocol):
 
 
 @contextmanager
-def open_pool(jobs: int | None, scheduler: str | None) -> Iterator[Pool]:
+def open_pool(jobs: int | None, scheduler: str | None) -> Iterator[WorkerPool]:
     if scheduler is None:
         with LocalPool(jobs or 1) as local:
             yield local

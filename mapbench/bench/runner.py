@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from mapbench.bench.jobs import Allowance
-from mapbench.bench.plan import Plan
-from mapbench.bench.pools import Pool
+from mapbench.bench.plan import CampaignPlan
+from mapbench.bench.pools import WorkerPool
 from mapbench.errors import FormatError
 from mapbench.records import checks, store
 from mapbench.records.campaign import Campaign
@@ -31,7 +31,7 @@ def prepare(out: Path) -> None:
 
 
 def run_campaign(
-    plan: Plan, pool: Pool, out: Path, *, command: str, rerun: bool, show: Callable[[str], None]
+    plan: CampaignPlan, pool: WorkerPool, out: Path, *, command: str, rerun: bool, show: Callable[[str], None]
 ) -> int:
     """Make the runs that `out` does not hold yet. After Ctrl-C it holds those that were under way too.
 
@@ -74,7 +74,7 @@ def write_outputs(out: Path) -> Campaign:
     return campaign
 
 
-def _default_threads(pool: Pool, out: Path, rerun: bool) -> int:
+def _default_threads(pool: WorkerPool, out: Path, rerun: bool) -> int:
     """A campaign that resumes with fewer jobs keeps its threads, and so its runs."""
     with contextlib.suppress(FormatError):
         return pool.fair_threads if rerun else min(pool.fair_threads, store.saved_plan(out)["threads"])
