@@ -20,7 +20,7 @@ import numpy as np
 from common import Row, print_table
 
 import mapbench as mb
-from mapbench.formats.printing import equal_rows
+from mapbench.formats.text.printing import equal_rows
 from mapbench.model.builders import lattice_edges
 
 # Each shape's labels a variable, and the decimals of an entry; None is all 17 digits.

@@ -19,8 +19,8 @@ from typing import IO
 import platformdirs
 
 from mapbench.errors import FormatError, InputError
-from mapbench.formats.compression import chunks_of
-from mapbench.formats.files import atomic_write_raw, checksum, errors_naming, require_plain_file
+from mapbench.formats.text.compression import chunks_of
+from mapbench.formats.text.paths import atomic_write_raw, checksum, errors_naming, require_plain_file
 
 _CHUNK_BYTES = 1 << 20
 _SILENCE_SECONDS = 30

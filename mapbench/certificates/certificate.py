@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from mapbench.errors import FormatError
-from mapbench.formats.files import FilePath, atomic_write
-from mapbench.formats.json_text import read_json
-from mapbench.formats.source import Source
+from mapbench.formats.text.json_text import read_json
+from mapbench.formats.text.paths import FilePath, atomic_write
+from mapbench.formats.text.source import Source
 from mapbench.model import Model
 
 FORMAT, FORMAT_VERSION = "mapbench-certificate", 1

@@ -11,7 +11,7 @@ from mapbench.certificates.fingerprint import mismatch
 from mapbench.certificates.problem import InvalidProof, Problem, exact_factors, require
 from mapbench.certificates.steps import Checker
 from mapbench.errors import InputError
-from mapbench.formats.files import FilePath
+from mapbench.formats.text.paths import FilePath
 from mapbench.model import Model
 from mapbench.status import Status
 

@@ -73,7 +73,7 @@ def status_line(text: str) -> Iterator[Callable[[str], None]]:
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
     """Fail before the work if an output cannot be written or would replace another file in use."""
-    from mapbench.formats.files import check_writable
+    from mapbench.formats.text.paths import check_writable
 
     in_use = {_identity(path) for path in inputs if path}
     for output in filter(None, outputs):

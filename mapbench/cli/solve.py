@@ -99,7 +99,7 @@ def solve(
 
 def _save(output: Path, result: "Result") -> None:
     from mapbench import formats
-    from mapbench.formats.files import atomic_write, unpacked_name
+    from mapbench.formats.text.paths import atomic_write, unpacked_name
 
     if unpacked_name(output).lower().endswith(".json"):
         with atomic_write(output) as file:

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from mapbench.formats.dispatch import FORMATS, read, write
 
 if TYPE_CHECKING:
-    from mapbench.formats.assignments import (
+    from mapbench.formats.assignments.beside import mention_unused_evidence
+    from mapbench.formats.assignments.numeric_files import (
         read_evidence,
         read_query,
         read_result,
         write_evidence,
         write_result,
     )
-    from mapbench.formats.beside import mention_unused_evidence
 
 __all__ = [
     "FORMATS",
@@ -30,6 +30,6 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        home = "beside" if name == "mention_unused_evidence" else "assignments"
-        return getattr(importlib.import_module(f"mapbench.formats.{home}"), name)
+        home = "beside" if name == "mention_unused_evidence" else "numeric_files"
+        return getattr(importlib.import_module(f"mapbench.formats.assignments.{home}"), name)
     raise AttributeError(f"module 'mapbench.formats' has no attribute {name!r}")

@@ -1,22 +1,27 @@
-"""Reading Bayesian networks in the Bayesian Interchange Format.
+"""Bayesian networks in the Bayesian Interchange Format.
 
 pgmpy and bnlearn write names as they are, with blanks, brackets and commas. So a list of names is taken
 as text, and cut in the way that gives the number of states, or the names, that were declared.
 """
 
+import itertools
 import logging
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mapbench.formats.conditionals import cycle_of, is_distribution
-from mapbench.formats.decimals import invalid_potentials, to_costs
-from mapbench.formats.scanner import Grammar, Scanner
-from mapbench.formats.source import Source, quoted
+from mapbench.formats.text.decimals import invalid_potentials, to_costs
+from mapbench.formats.text.printing import rows
+from mapbench.formats.text.scanner import Grammar, Scanner
+from mapbench.formats.text.source import Source, quoted
+from mapbench.formats.uai import LARGEST_COST, potentials_of
+from mapbench.formats.writing import Tables, cannot_hold, check_no_cutoff, written_names
 from mapbench.model import Model, Objective
-from mapbench.model.arrays import Floats, first_true
+from mapbench.model.arrays import Floats, first_true, starts_of
 
 _STRING = r'"(?:\\"(?=[^"\r\n]*"(?!\w))|[^"\r\n])*+"'
 _COMMENT = r"//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)"
@@ -46,6 +51,11 @@ _CUTS = [
 _BAR = re.compile(rf"((?:{_STRING}|[^|])*+)\|?(.*)", re.DOTALL)
 _UNCHECKED = "network model {\n}\nvariable "
 """mapbench 0.1.0 began its files so, and wrote any tables to them."""
+_WORD = r'(?!#)(?!.*/[/*])[^\s{}\[\]();|,"]+'
+# pgmpy takes a keyword with a digit after it for the start of a table, even inside a variable's name.
+_VARIABLE_NAME = re.compile(rf"(?!.*(?:table|default)[-+.0-9eE]){_WORD}")
+_STATE_NAME = re.compile(rf"{_WORD}(?: {_WORD})*")
+_unfit = partial(cannot_hold, "BIF")
 
 
 class _Variable(NamedTuple):
@@ -259,3 +269,57 @@ def _costs(scanner: Scanner, count: int, what: str) -> Floats:
     scanner.need(";")
     to_costs(values, extremes)
     return values
+
+
+def write_bif(model: Model) -> Iterator[bytes]:
+    tables = _conditional_tables(model)
+    children = tables.variables[tables.scope_start[1:] - 1]
+    labels = model.cardinalities[children]
+    row_start = starts_of(np.repeat(labels, tables.sizes // labels))
+    numbers = iter(b"".join(rows(potentials_of(model, tables), row_start)).decode().splitlines())
+    names, named_states = written_names(model, _variables_fit, _states_fit, "BIF")
+    sizes = model.cardinalities.tolist()
+    states = [given or list(map(str, range(n))) for given, n in zip(named_states, sizes, strict=True)]
+    yield b"network unknown {\n}\n"
+    for name, own in zip(names, states, strict=True):
+        yield f"variable {name} {{\n  type discrete [ {len(own)} ] {{ {', '.join(own)} }};\n}}\n".encode()
+    for factor in range(len(tables)):
+        *parents, child = model.scope(factor).tolist()
+        family = " | ".join(filter(None, [names[child], ", ".join(names[v] for v in parents)]))
+        yield f"probability ( {family} ) {{\n".encode()
+        for given in itertools.product(*(states[v] for v in parents)):
+            head = f"({', '.join(given)})" if parents else "table"
+            yield f"  {head} {next(numbers).replace(' ', ', ')};\n".encode()
+        yield b"}\n"
+
+
+def _variables_fit(names: list[str]) -> bool:
+    """pgmpy does not tell variables apart by case."""
+    return all(map(_VARIABLE_NAME.fullmatch, names)) and len(set(map(str.lower, names))) == len(names)
+
+
+def _states_fit(names: list[str]) -> bool:
+    """pgmpy cuts a list with no comma at its blanks."""
+    return all(map(_STATE_NAME.fullmatch, names)) and not (len(names) == 1 and " " in names[0])
+
+
+def _conditional_tables(model: Model) -> Tables:
+    if not model.bayesian or model.num_variables == 0:
+        raise _unfit("a model that is not a Bayesian network")
+    if (model.observed >= 0).any():
+        raise _unfit("evidence")
+    if model.constant:
+        raise _unfit(f"the constant {model.constant:g}")
+    tables = Tables.of(model)
+    check_no_cutoff(model, tables, "BIF")
+    children = tables.variables[tables.scope_start[1:][tables.arities > 0] - 1]
+    if not len(np.unique(children)) == len(tables) == model.num_variables:
+        raise _unfit("a network without exactly one table for each variable")
+    if np.abs(tables.extent).max() > LARGEST_COST:
+        raise _unfit("probabilities beyond float64's range")
+    for factor in range(len(tables)):
+        if not is_distribution(model.table(factor)).all():
+            raise _unfit(f"{model.describe_factor(factor)}, whose rows do not sum to 1")
+    if cycle_of(model.scope(factor).tolist() for factor in range(len(tables))):
+        raise _unfit("parents that form a cycle")
+    return tables

@@ -1,13 +1,13 @@
 """From a file's name to its reader or writer."""
 
-import importlib
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
 from mapbench.errors import FormatError, InputError
 from mapbench.formats import limits
-from mapbench.formats.files import FilePath, as_path, atomic_write, errors_naming, unpacked_name
-from mapbench.formats.source import Source
+from mapbench.formats.text.paths import FilePath, as_path, atomic_write, errors_naming, unpacked_name
+from mapbench.formats.text.source import Source
 
 if TYPE_CHECKING:
     from mapbench.model import Model
@@ -16,25 +16,25 @@ if TYPE_CHECKING:
 class Format(NamedTuple):
     name: str
     suffix: str
-    reader: str | None
-    """module:function, from a `Source` to a model. A module with a dot in front is in this package."""
     writer: str
-    """module:function, from a model to pieces of the file."""
+    """The module whose `write_NAME` turns a model into pieces of the file."""
+    reader: str | None
+    """The module whose `read_NAME` turns a `Source` into a model."""
     objective: str | None
     """How the energy of a file written in this format reads. None if the file says."""
 
 
 _PROBABILITY = "log10 probability"
 _FORMATS = (
-    Format("uai", ".uai", ".uai:read_uai", ".uai_writer:write_uai", _PROBABILITY),
-    Format("lg", ".lg", ".uai:read_lg", ".uai_writer:write_lg", _PROBABILITY),
-    Format("maxcut", ".mc", ".maxcut:read_maxcut", ".maxcut_writer:write_maxcut", "cut weight"),
-    Format("wcsp", ".wcsp", ".wcsp:read_wcsp", ".wcsp_writer:write_wcsp", "cost"),
-    Format("cfn", ".cfn", ".cfn:read_cfn", ".cfn_writer:write_cfn", "cost"),
-    Format("bif", ".bif", ".bif:read_bif", ".bif_writer:write_bif", _PROBABILITY),
-    Format("npz", ".npz", ".npz:read_npz", ".npz:write_npz", None),
-    Format("lp", ".lp", None, "mapbench.solvers.programs.export:write_lp", "cost"),
-    Format("mps", ".mps", None, "mapbench.solvers.programs.export:write_mps", "cost"),
+    Format("uai", ".uai", "mapbench.formats.uai", "mapbench.formats.uai", _PROBABILITY),
+    Format("lg", ".lg", "mapbench.formats.uai", "mapbench.formats.uai", _PROBABILITY),
+    Format("maxcut", ".mc", "mapbench.formats.maxcut", "mapbench.formats.maxcut", "cut weight"),
+    Format("wcsp", ".wcsp", "mapbench.formats.wcsp", "mapbench.formats.wcsp", "cost"),
+    Format("cfn", ".cfn", "mapbench.formats.cfn.writer", "mapbench.formats.cfn.reader", "cost"),
+    Format("bif", ".bif", "mapbench.formats.bif", "mapbench.formats.bif", _PROBABILITY),
+    Format("npz", ".npz", "mapbench.formats.npz.archive", "mapbench.formats.npz.archive", None),
+    Format("lp", ".lp", "mapbench.formats.lp_mps.program", None, "cost"),
+    Format("mps", ".mps", "mapbench.formats.lp_mps.program", None, "cost"),
 )
 FORMATS = tuple(known.name for known in _FORMATS)
 
@@ -51,12 +51,14 @@ def read(
     if chosen.reader is None:
         raise FormatError(f"{path}: {chosen.suffix} files are written for other solvers, and cannot be read")
     with errors_naming(path):
-        model = _function(chosen.reader)(source)
+        model = getattr(import_module(chosen.reader), f"read_{chosen.name}")(source)
     if evidence is None:
         return model
     if isinstance(evidence, Mapping):
         return model.given(evidence)
-    labels = _function(".assignments:read_evidence")(evidence, model)
+    from mapbench.formats.assignments.numeric_files import read_evidence
+
+    labels = read_evidence(evidence, model)
     try:
         return model.given(labels)
     except InputError as error:
@@ -71,7 +73,7 @@ def write(model: "Model", path: FilePath, *, format: str | None = None) -> None:
         raise InputError(f"write takes a Model and then a path, not a {type(model).__name__}")
     chosen, size = format_of(path, format), 0
     with errors_naming(path), atomic_write(path) as file:
-        for piece in _function(chosen.writer)(model):
+        for piece in getattr(import_module(chosen.writer), f"write_{chosen.name}")(model):
             size += len(piece)
             if chosen.reader and size > limits.MAX_FILE_BYTES:
                 raise OSError(f"it would pass the limit of {limits.MAX_FILE_BYTES:,} bytes that can be read")
@@ -89,8 +91,3 @@ def format_of(path: FilePath, name: str | None, option: str = "format") -> Forma
     if name is not None:
         raise FormatError(f"{path}: unknown format {name!r}; the formats are {choices}")
     raise FormatError(f"{path}: the suffix does not tell the format; set {option} to one of {choices}")
-
-
-def _function(location: str) -> Any:
-    module, name = location.split(":")
-    return getattr(importlib.import_module(module, __package__), name)

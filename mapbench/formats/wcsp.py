@@ -1,21 +1,24 @@
-"""Reading toulbar2's WCSP format: whole costs, each table a default and its exceptions."""
+"""toulbar2's WCSP format: whole costs, each table a default and its exceptions."""
 
 import dataclasses
 import math
 import re
 from array import array
+from collections.abc import Iterator
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 
 from mapbench.factors import factor_blocks
-from mapbench.formats.numbers import Numbers
-from mapbench.formats.rounding import spellings, too_many_digits
-from mapbench.formats.scopes import table_sizes, table_starts
-from mapbench.formats.source import Source, quoted
-from mapbench.formats.tables import highest_total
+from mapbench.formats.text.digits import spellings, too_many_digits
+from mapbench.formats.text.numbers import Numbers
+from mapbench.formats.text.printing import equal_rows, rows
+from mapbench.formats.text.scopes import table_sizes, table_starts
+from mapbench.formats.text.source import Source, quoted
+from mapbench.formats.writing import Tables, cannot_hold, highest_total
 from mapbench.model import Model
-from mapbench.model.arrays import Floats, Ints, first_true, starts_of
+from mapbench.model.arrays import Floats, Ints, first_true, ranges_of, starts_of
 from mapbench.model.validation import MAX_ARITY, MAX_FACTORS, MAX_LABELS, MAX_VARIABLES, check_cardinalities
 
 EXACT_COSTS = 2**53
@@ -24,6 +27,8 @@ TOULBAR2_INFINITY = 512_409_557_603_043_100
 _MOST_DENSE_ARITY = 3
 """Up to here toulbar2 shares a whole table. Beyond, it shares the tuples, but not the default."""
 _HASHED_NAME = re.compile(rb"\s*#\S*(?:[ \t]+[0-9]+){4}\s+-?[0-9]")
+
+_unfit = partial(cannot_hold, "WCSP, whose costs are whole and from 0,")
 
 
 def read_wcsp(source: Source) -> Model:
@@ -56,7 +61,7 @@ def read_wcsp(source: Source) -> Model:
 
     arities = np.abs(body.values[heads]).astype(np.int64)
     scope_start = starts_of(arities)
-    slots = np.repeat(heads + 1 - scope_start[:-1], arities) + np.arange(scope_start[-1])
+    slots = ranges_of(heads + 1, arities)
     variables = body.indices(slots, "a variable", num_variables)
     sizes = table_sizes(numbers, cardinalities, scope_start, variables, first + heads)
     defaults_at = heads + 1 + arities
@@ -189,3 +194,62 @@ def _fill(body: _Body, entries: Floats, origins: Ints, tuples_at: Ints, counts: 
     entries[entry] = costs = body.costs(at + arity)
     if (i := first_true(entries[entry] != costs)) is not None:
         raise body.numbers.error(body.first + at[i], "this tuple is listed again with another cost")
+
+
+def write_wcsp(model: Model) -> Iterator[bytes]:
+    tables, constant = _without_negative_costs(model)
+    top = math.ceil(min(model.cutoff, tables.highest_total(constant) + 1))
+    if top >= EXACT_COSTS:
+        raise _unfit("costs that may sum to 2^53 or more")
+    if top <= 0:  # nothing is feasible, but a bound must be positive
+        top, constant = 1, 1
+    tables = tables.with_constant(constant)
+    largest = model.cardinalities.max(initial=0)
+    yield b"model %d %d %d %d\n" % (model.num_variables, largest, len(tables), top)
+    yield from equal_rows(model.cardinalities[None])
+    yield from _functions(model.cardinalities, tables, np.minimum(tables.costs, top).astype(np.int64))
+
+
+def _without_negative_costs(model: Model) -> tuple[Tables, float]:
+    """Moves each table's negative minimum into the constant, which must be able to pay for it."""
+    tables = Tables.of(model)
+    if (i := first_true(tables.costs != np.floor(tables.costs))) is not None:
+        raise _unfit(f"the cost {tables.costs[i]} of {model.describe_factor(tables.factor_of(i))}")
+    if not model.constant.is_integer():
+        raise _unfit(f"the constant {model.constant}")
+    low = tables.extent[0]
+    if low.min(initial=0) >= 0 and model.constant >= 0:
+        return tables, model.constant
+    if np.abs(low).sum() + abs(model.constant) >= EXACT_COSTS:
+        raise _unfit("costs that may sum to 2^53 or more")
+    if (constant := model.constant + low.sum()) < 0:
+        raise _unfit(f"tables whose minima sum to {constant:g}")
+    return tables.with_costs(tables.costs - np.repeat(low, tables.sizes)), constant
+
+
+def _functions(cardinalities: Ints, tables: Tables, costs: Ints) -> Iterator[bytes]:
+    """The default of a table is its lowest cost or its highest, whichever leaves fewer tuples."""
+    starts = tables.table_start[:-1]
+    low, high = np.minimum.reduceat(costs, starts), np.maximum.reduceat(costs, starts)
+    lows, highs = (np.add.reduceat(costs == np.repeat(end, tables.sizes), starts) for end in (low, high))
+    defaults, counts = np.where(lows >= highs, low, high), tables.sizes - np.maximum(lows, highs)
+    exceptions = np.flatnonzero(costs != np.repeat(defaults, tables.sizes))
+
+    first_tuple = starts_of(counts)
+    head_rows = first_tuple[:-1] + np.arange(len(tables))
+    row_lengths = np.repeat(tables.arities + 1, counts + 1)
+    row_lengths[head_rows] += 2
+    row_start = starts_of(row_lengths)
+    values = np.empty(row_start[-1], np.int64)
+    for factors, scopes in factor_blocks(tables.scope_start, tables.variables):
+        count, arity = scopes.shape
+        heads = np.column_stack([np.full(count, arity), scopes, defaults[factors], counts[factors]])
+        values[row_start[head_rows[factors], None] + np.arange(arity + 3)] = heads
+        owner = np.repeat(np.arange(count), counts[factors])
+        entry = exceptions[ranges_of(first_tuple[:-1][factors], counts[factors])]
+        at = row_start[ranges_of(head_rows[factors] + 1, counts[factors])]
+        values[at + arity] = costs[entry]
+        entry -= starts[factors][owner]
+        for axis in reversed(range(arity)):
+            entry, values[at + axis] = np.divmod(entry, cardinalities[scopes[owner, axis]])
+    return rows(values, row_start)

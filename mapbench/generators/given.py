@@ -75,7 +75,7 @@ def _simple(graph: Graph) -> Graph:
 
 def _read_pairs(path: os.PathLike[str]) -> list[tuple[Any, Any]]:
     """The first two fields of each line. The first line's separator holds for all."""
-    from mapbench.formats.source import Source
+    from mapbench.formats.text.source import Source
 
     source = Source(path)
     try:

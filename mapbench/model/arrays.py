@@ -88,6 +88,14 @@ def starts_of(sizes: ArrayLike) -> Ints:
     return starts
 
 
+def ranges_of(firsts: Ints, lengths: Ints) -> Ints:
+    """`range(first, first + length)` for each pair, end to end."""
+    starts = starts_of(lengths)
+    indices = np.repeat(firsts - starts[:-1], lengths)
+    indices += np.arange(starts[-1])
+    return indices
+
+
 def first_true(mask: NDArray[np.bool_]) -> int | None:
     return int(mask.argmax()) if mask.any() else None
 

@@ -88,15 +88,20 @@ def check_tables(model: Factors) -> None:
         raise ModelError(f"costs this large could sum to more than {MAX_TOTAL_COST:g}; forbid with inf")
 
 
+def scope_sizes(cardinalities: Ints, scopes: Ints) -> tuple[Floats, Ints]:
+    """For a block's scopes: their numbers of assignments, capped, and whether each repeats a variable."""
+    sizes, repeats = np.ones(len(scopes)), np.zeros(len(scopes), bool)
+    for axis, variables in enumerate(scopes.T):
+        sizes = np.minimum(sizes * cardinalities.take(variables), 1e18)
+        for earlier in scopes.T[:axis]:
+            repeats |= earlier == variables
+    return sizes, repeats
+
+
 def _check_scopes(model: Factors) -> None:
     sizes = np.diff(model.table_start)
     for factors, scopes in model.blocks():
-        needed = np.ones(len(scopes))
-        repeats = np.zeros(len(scopes), bool)
-        for axis, variables in enumerate(scopes.T):
-            needed = np.minimum(needed * model.cardinalities.take(variables), 1e200)
-            for earlier in scopes.T[:axis]:
-                repeats |= earlier == variables
+        needed, repeats = scope_sizes(model.cardinalities, scopes)
         held = sizes.take(model.table_index[factors])
         if (i := first_true(repeats | (needed != held))) is not None:
             fault = "repeats a variable" if repeats[i] else f"needs {needed[i]:.0f} entries, not {held[i]}"

@@ -11,7 +11,7 @@ from typing import Any
 import filelock
 
 from mapbench.errors import FormatError
-from mapbench.formats.files import atomic_write, check_writable, errors_naming, require_plain_file
+from mapbench.formats.text.paths import atomic_write, check_writable, errors_naming, require_plain_file
 from mapbench.records import fields, privacy
 from mapbench.records.campaign import Campaign
 from mapbench.records.record import RECORD_FORMAT_VERSION, NoResult, Record

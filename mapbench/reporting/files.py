@@ -17,7 +17,7 @@ import pandas as pd
 
 from mapbench import __version__
 from mapbench.errors import FormatError
-from mapbench.formats.files import (
+from mapbench.formats.text.paths import (
     atomic_write_raw,
     check_writable,
     checksum,

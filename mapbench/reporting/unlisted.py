@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 from mapbench.errors import FormatError
-from mapbench.formats.files import checksum, errors_naming
+from mapbench.formats.text.paths import checksum, errors_naming
 
 ASIDE = ".earlier-report"
 

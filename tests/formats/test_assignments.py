@@ -4,7 +4,7 @@ import pytest
 
 import mapbench as mb
 from mapbench import formats
-from mapbench.formats import source
+from mapbench.formats.text import source
 from tests.formats.samples import UAI, save
 
 MODEL = mb.Model.from_factors([2, 3, 2], [])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mapbench as mb
-from mapbench.formats import cfn_functions
+from mapbench.formats.cfn import functions
 
 TEXT = """{"problem": {"name": "p", "mustbe": ">-50.0"}, "variables": {"a": 2, "b": ["x", "y"], "1": 3},
 "functions": {"f": {"scope": ["b", 0], "costs": [1.5, -2, inf, 1e1]},
@@ -28,8 +28,8 @@ def test_bulk_and_slow_reading_agree(tmp_path, monkeypatch, at_once):
         if trial:
             letters[rng.integers(TEXT.index('"f"'), len(TEXT))] = rng.choice(["", *'012,.- e"]a', "e999"])
         path.write_text("".join(letters))
-        monkeypatch.setattr(cfn_functions, "_FUNCTIONS_AT_ONCE", at_once)
+        monkeypatch.setattr(functions, "_FUNCTIONS_AT_ONCE", at_once)
         in_bulk = outcome(path)
-        monkeypatch.setattr(cfn_functions, "_FUNCTIONS_AT_ONCE", 0)
+        monkeypatch.setattr(functions, "_FUNCTIONS_AT_ONCE", 0)
         assert in_bulk == outcome(path)
         assert trial or in_bulk[2][:4] == [-1.5, 2, np.inf, -10]

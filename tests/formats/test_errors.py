@@ -8,7 +8,8 @@ import zipfile
 import pytest
 
 import mapbench as mb
-from mapbench.formats import limits, source
+from mapbench.formats import limits
+from mapbench.formats.text import source
 from tests.formats.samples import SAMPLES, UAI, load, save
 
 FAULTS = [

@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mapbench as mb
-from mapbench.formats import printing, program_text
+from mapbench.formats.lp_mps import program_text
+from mapbench.formats.text import printing
 from tests import oracle, strategies
 from tests.formats.samples import SAMPLES, load
 

@@ -7,7 +7,7 @@ import os
 import pytest
 
 import mapbench as mb
-from mapbench.formats.files import atomic_write, check_writable
+from mapbench.formats.text.paths import atomic_write, check_writable
 from tests.formats.samples import save
 
 

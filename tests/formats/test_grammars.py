@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mapbench as mb
-from mapbench.formats import scanner, source
+from mapbench.formats.text import scanner, source
 from tests.formats.samples import SAMPLES, all_energies, best, load
 
 BIG = 2**53

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from mapbench.formats import decimals, printing
+from mapbench.formats.text import decimals, printing
 
 
 @pytest.fixture(params=["small", "large"])

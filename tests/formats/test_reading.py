@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 import mapbench as mb
-from mapbench.formats import source, uai
+from mapbench.formats import uai
+from mapbench.formats.text import source
 from mapbench.model import Objective
 from tests import oracle
 from tests.formats.samples import SAMPLES, UAI, all_energies, best, load, save
@@ -178,6 +179,15 @@ def test_cfn_variables_named_by_digits(tmp_path):
     assert (model.variable_names, model.scope(0).tolist()) == (("7", "8"), [1])
 
 
+def test_writing_a_program_loads_no_solver(tmp_path):
+    code = "import sys, mapbench as mb; mb.write(mb.read(sys.argv[1]), sys.argv[2]); print(*sys.modules)"
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", code, save(tmp_path, "a.uai", UAI), tmp_path / "a.lp"], text=True
+    )
+    assert "mapbench.polytope" in loaded
+    assert not re.findall(r"numba|mapbench\.(?:kernels|solvers)|networkx|pandas|\bdimod\b|\bpgmpy\b", loaded)
+
+
 def test_reading_loads_only_what_the_format_needs(tmp_path):
     code = "import sys, mapbench.formats as f; print('numpy' in sys.modules);"
     code += "f.read(sys.argv[1]); print(*sys.modules)"
@@ -186,4 +196,4 @@ def test_reading_loads_only_what_the_format_needs(tmp_path):
     )
     assert run.stdout.startswith("False")
     assert "mapbench.formats.uai" in run.stdout
-    assert not re.findall(r"numba|scipy|mapbench\.kernels|formats\.(?:cfn|bif|wcsp|\w+_writer)", run.stdout)
+    assert not re.findall(r"numba|scipy|mapbench\.kernels|formats\.(?:cfn|bif|wcsp|lp_mps)", run.stdout)

@@ -18,7 +18,7 @@ from mapbench.bench.suites.values import (
     time_limit_of,
 )
 from mapbench.errors import InputError
-from mapbench.formats.files import unpacked_name
+from mapbench.formats.text.paths import unpacked_name
 from mapbench.options import checked
 
 _ENTRY_KEYS = ("name", "group", "time_limit", "reference")

@@ -19,7 +19,7 @@ from mapbench.bench.suites.values import (
     time_limit_of,
 )
 from mapbench.errors import FormatError, InputError
-from mapbench.formats.files import errors_naming
+from mapbench.formats.text.paths import errors_naming
 from mapbench.options import checked
 from mapbench.solvers import registry
 from mapbench.solvers.start import Budget

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mapbench.errors import FormatError
-from mapbench.formats.source import quoted
+from mapbench.formats.text.source import quoted
 from mapbench.model.arrays import Ints
 
 _MARKER = re.compile(rb"^[ \t]*(?:MPE|MAP|-BEGIN-)(?!\S)", re.MULTILINE | re.IGNORECASE)

@@ -15,8 +15,8 @@ from scipy import sparse
 
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.polytope import local_polytope
 from mapbench.runtime.thread import Leash
-from mapbench.solvers.programs.polytope import local_polytope
 from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP
 
 HEADROOM = 32
@@ -66,7 +66,7 @@ def integer_program(
     ends = graph.unary_start[graph.scope[graph.scope_start[pairs, None] + np.arange(2)]]
     plain = (tables <= ceiling).all(axis=1)
     pairs, tables, ends = pairs[plain], tables[plain], ends[plain]
-    polytope = local_polytope(_without_factors(graph, pairs), leash, ceiling)
+    polytope = local_polytope(_without_factors(graph, pairs), leash.check, ceiling)
 
     terms = max(1, graph.num_variables + graph.num_factors)
     costs = np.concatenate([polytope.costs, tables.ravel()])

@@ -10,12 +10,12 @@ import numpy as np
 from mapbench.kernels.dual_bound import dual_bound
 from mapbench.kernels.rounding import SETTLED
 from mapbench.model.arrays import Floats
+from mapbench.polytope import Polytope, local_polytope
 from mapbench.result import BoundSource
 from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.thread import Leash
 from mapbench.solvers.programs import highs
 from mapbench.solvers.programs.base import ProgramSolver, draw_seed
-from mapbench.solvers.programs.polytope import Polytope, local_polytope
 from mapbench.solvers.programs.rounding import offer_rounded_labels
 from mapbench.solvers.programs.supervision import supervise
 from mapbench.solvers.run import RELATIVE_GAP, Run
@@ -41,7 +41,7 @@ class Lp(ProgramSolver):
 
 
 def _load(run: Run, seed: int, leash: Leash) -> tuple[Polytope, highspy.Highs]:
-    polytope = local_polytope(run.graph, leash)
+    polytope = local_polytope(run.graph, leash.check)
     leash.check()
     solver, matrix = highspy.Highs(), polytope.matrix
     # After presolve, a run that is cut short has no duals for the original rows.

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from mapbench.errors import FormatError, InputError
-from mapbench.formats.json_text import read_json
-from mapbench.formats.scanner import Grammar, Scanner
-from mapbench.formats.source import Source, quoted
+from mapbench.formats.text.json_text import read_json
+from mapbench.formats.text.scanner import Grammar, Scanner
+from mapbench.formats.text.source import Source, quoted
 from mapbench.model import Model
 from mapbench.model.evidence import Lookup, query_of_names
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mapbench.errors import FormatError
-from mapbench.formats.decimals import parse_decimals
-from mapbench.formats.source import Source, count_line_ends, quoted, unexpected
+from mapbench.formats.text.decimals import parse_decimals
+from mapbench.formats.text.source import Source, count_line_ends, quoted, unexpected
 from mapbench.model.arrays import Floats, Ints, first_true
 
 _SPACED_COMMENT = re.compile(rb"#(?<!\S#)[^\r\n]*")

@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from mapbench.errors import ModelError
-from mapbench.formats.source import quoted
+from mapbench.formats.text.source import quoted
 from mapbench.model.arrays import Floats
 
 SLACK = 1e-4

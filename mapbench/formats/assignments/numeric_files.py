@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mapbench.errors import InputError
-from mapbench.formats import named_files
-from mapbench.formats.files import FilePath, atomic_write, errors_naming
-from mapbench.formats.numbers import Numbers
-from mapbench.formats.printing import equal_rows
-from mapbench.formats.source import Source
+from mapbench.formats.assignments import named_files
+from mapbench.formats.text.numbers import Numbers
+from mapbench.formats.text.paths import FilePath, atomic_write, errors_naming
+from mapbench.formats.text.printing import equal_rows
+from mapbench.formats.text.source import Source
 from mapbench.model import Model
 from mapbench.model.arrays import Ints, as_integers, first_true
 from mapbench.model.validation import MAX_LABELS, MAX_VARIABLES

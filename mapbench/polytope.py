@@ -7,15 +7,13 @@ A column μ_v(a) for each label, laid out as `graph.unary`, then a column μ_f(x
 """
 
 import sys
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from mapbench.kernels.dual_bound import message_starts
-from mapbench.kernels.factor_graph import FactorGraph, table_sizes
-from mapbench.model.arrays import Floats, Ints, starts_of
-from mapbench.runtime.thread import Leash
+from mapbench.model.arrays import Floats, Ints, ranges_of, starts_of
 
 _ENTRIES_AT_ONCE = 1 << 17
 
@@ -29,12 +27,15 @@ class Polytope(NamedTuple):
     """Each column's upper bound: 1, or 0 for a label that is ruled out."""
 
 
-def local_polytope(graph: FactorGraph, leash: Leash, ceiling: float = sys.float_info.max) -> Polytope:
-    """Labels and entries that cost more than `ceiling` are ruled out."""
-    variables, labels = graph.num_variables, len(graph.unary)
-    starts = message_starts(graph)
+def local_polytope(graph: Any, check: Callable[[], None], ceiling: float = sys.float_info.max) -> Polytope:
+    """Labels and entries that cost more than `ceiling` are ruled out. `check` may raise to stop.
+
+    `graph` has the arrays of the kernels' `FactorGraph`. Files are written without loading that.
+    """
+    variables, labels = len(graph.cardinalities), len(graph.unary)
+    starts = starts_of(graph.cardinalities[graph.scope])
     allowed = graph.unary <= ceiling
-    label_of_row = _ranges(graph.unary_start[graph.scope], np.diff(starts))
+    label_of_row = ranges_of(graph.unary_start[graph.scope], np.diff(starts))
     height = variables + len(label_of_row)
     signs = np.concatenate([np.ones(labels), -np.ones(len(label_of_row))])
     rows = np.concatenate(
@@ -44,15 +45,16 @@ def local_polytope(graph: FactorGraph, leash: Leash, ceiling: float = sys.float_
     blocks = [sparse.csc_array((signs, (rows, columns)), shape=(height, labels))]
     costs = [np.where(allowed, graph.unary, 0)]
 
-    entry_start, strides, arities = starts_of(table_sizes(graph)), _strides(graph), np.diff(graph.scope_start)
+    strides, arities, first_slots = _strides(graph), np.diff(graph.scope_start), graph.scope_start[:-1]
+    entry_start = starts_of(strides[first_slots] * graph.cardinalities[graph.scope[first_slots]])
     for first in range(0, entry_start[-1], _ENTRIES_AT_ONCE):
-        leash.check()
+        check()
         entry = np.arange(first, min(first + _ENTRIES_AT_ONCE, entry_start[-1]))
         factor = np.searchsorted(entry_start, entry, side="right") - 1
         entry -= entry_start[factor]
         cost = graph.weight[factor] * graph.tables[graph.table_offset[factor] + entry]
         arity = arities[factor]
-        slot = _ranges(graph.scope_start[factor], arity)
+        slot = ranges_of(graph.scope_start[factor], arity)
         row = starts[slot] + np.repeat(entry, arity) // strides[slot] % graph.cardinalities[graph.scope[slot]]
         kept = (cost <= ceiling) & np.logical_and.reduceat(allowed[label_of_row[row]], starts_of(arity)[:-1])
         row = variables + row[np.repeat(kept, arity)]
@@ -67,13 +69,7 @@ def local_polytope(graph: FactorGraph, leash: Leash, ceiling: float = sys.float_
     return Polytope(matrix, (np.arange(height) < variables).astype(float), np.concatenate(costs), upper)
 
 
-def _ranges(firsts: Ints, lengths: Ints) -> Ints:
-    """`range(first, first + length)` for each pair, end to end."""
-    starts = starts_of(lengths)
-    return np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
-
-
-def _strides(graph: FactorGraph) -> Ints:
+def _strides(graph: Any) -> Ints:
     """For each slot of a scope, how far a step of its label moves in the table."""
     strides = np.ones(len(graph.scope), np.int64)
     first, slot = graph.scope_start[:-1], graph.scope_start[1:] - 1

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from mapbench.errors import FormatError
-from mapbench.formats.files import FilePath, as_path, unpacked_name
-from mapbench.formats.numbers import Numbers
-from mapbench.formats.source import Source
+from mapbench.formats.text.numbers import Numbers
+from mapbench.formats.text.paths import FilePath, as_path, unpacked_name
+from mapbench.formats.text.source import Source
 
 
 def mention_unused_evidence(path: FilePath) -> Path | None:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.formats.decimals import Decimals, parse_decimals
-from mapbench.formats.scanner import Scanner
-from mapbench.formats.source import quoted
+from mapbench.formats.text.decimals import Decimals, parse_decimals
+from mapbench.formats.text.scanner import Scanner
+from mapbench.formats.text.source import quoted
 from mapbench.model.arrays import Floats, first_true
 from mapbench.model.validation import MAX_ARITY
 

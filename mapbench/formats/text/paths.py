@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from mapbench.errors import FormatError, InputError, ModelError
-from mapbench.formats import compression
+from mapbench.formats.text import compression
 
 FilePath = str | os.PathLike[str]
 _STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}

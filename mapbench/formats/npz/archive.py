@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from mapbench.errors import ModelError
-from mapbench.formats import compression, limits, npz_names
-from mapbench.formats.source import Source, quoted
+from mapbench.formats import limits
+from mapbench.formats.npz import name_codes
+from mapbench.formats.text import compression
+from mapbench.formats.text.source import Source, quoted
 from mapbench.model import Model
 from mapbench.model.validation import MAX_ARITY, MAX_FACTORS, MAX_VARIABLES
 
@@ -49,7 +51,7 @@ def write_npz(model: Model) -> Iterator[bytes]:
         fields["observed"] = model.observed
     if model.grid_shape is not None:
         fields["grid_shape"] = model.grid_shape
-    fields |= npz_names.arrays_of(model)
+    fields |= name_codes.arrays_of(model)
     arrays: dict[str, Any] = {name: np.asarray(value, _TYPES[name][0]) for name, value in fields.items()}
     file = BytesIO()
     np.savez(file, **arrays)
@@ -65,11 +67,11 @@ def read_npz(source: Source) -> Model:
     # zipfile raises RuntimeError for a password, and ValueError for a bad offset.
     except (EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise ModelError(f"this is not a whole .npz file: {str(error) or 'it ends early'}") from None
-    keys = npz_names.VARIABLE_ARRAYS + npz_names.STATE_ARRAYS
+    keys = name_codes.VARIABLE_ARRAYS + name_codes.STATE_ARRAYS
     names = {key: fields.pop(key) for key in keys if key in fields}
     model = Model(**fields)
     fields.clear()  # the model has copies
-    return npz_names.named(model, names)
+    return name_codes.named(model, names)
 
 
 def _fields(archive: zipfile.ZipFile, size: int) -> dict[str, Any]:

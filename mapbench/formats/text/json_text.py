@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from mapbench.errors import FormatError
-from mapbench.formats.source import Source
+from mapbench.formats.text.source import Source
 
 
 def read_json(source: Source, most: int, **options: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mapbench.formats.syntax import Characters, one_a_line, plain_numbers
+from mapbench.formats.text.syntax import Characters, one_a_line, plain_numbers
 from mapbench.model.arrays import Floats
 
 # From this size the array checks repay their fixed cost, and from the next scipy repays its import.

@@ -8,10 +8,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from mapbench.formats.cfn import rounded_up
-from mapbench.formats.names import written_names
-from mapbench.formats.printing import without_exponents
-from mapbench.formats.tables import Tables
+from mapbench.formats.cfn.reader import rounded_up
+from mapbench.formats.text.printing import without_exponents
+from mapbench.formats.writing import Tables, written_names
 from mapbench.model import Model
 
 _NAME = re.compile(r'[^-+.0-9\s/#\[\]{}:,"\\][^\s/#\[\]{}:,"\\]*')
@@ -20,9 +19,7 @@ _MOST_DIGITS = 15
 
 
 def write_cfn(model: Model) -> Iterator[bytes]:
-    tables = Tables.of(model)
-    if model.constant:
-        tables += Tables(np.array([0]), np.empty(0, np.int64), np.array([1]), np.array([model.constant]))
+    tables = Tables.of(model).with_constant(model.constant)
     name, bound = _problem(model, tables)
     yield f'{{\n"problem": {{"name": "{name}", "mustbe": "<{bound:f}"}},\n'.encode()
     yield ('"variables": {\n' + ",\n".join(_variables(model)) + '\n},\n"functions": {').encode()

@@ -7,19 +7,18 @@ import logging
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 from scipy import sparse
 
-from mapbench.formats.files import UnwritableError
-from mapbench.formats.printing import words
-from mapbench.formats.program_text import Program, lp_text, mps_text
-from mapbench.formats.tables import Tables
-from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.formats.lp_mps.program_text import Program, lp_text, mps_text
+from mapbench.formats.text.paths import UnwritableError
+from mapbench.formats.text.printing import words
+from mapbench.formats.writing import Tables
 from mapbench.model import Model
-from mapbench.model.arrays import starts_of
-from mapbench.runtime.thread import Leash
-from mapbench.solvers.programs.polytope import local_polytope
+from mapbench.model.arrays import ranges_of, starts_of
+from mapbench.polytope import local_polytope
 
 INFINITE_COST = 1e20
 """From here on, solvers take a number as infinite."""
@@ -40,7 +39,7 @@ def write_mps(model: Model) -> Iterator[bytes]:
 def _program(model: Model) -> Program:
     tables = Tables.of(model)
     graph = _graph(model, tables)
-    polytope = local_polytope(graph, Leash())
+    polytope = local_polytope(graph, lambda: None)
     # Readers disagree on the syntax and the sign of a constant, so a column that a row fixes carries it.
     flat = math.fsum(tables.costs[tables.table_start[:-1][tables.arities == 0]])
     constant = model.constant + flat
@@ -68,14 +67,13 @@ def _program(model: Model) -> Program:
     return Program(_COMMENT, names, costs, upper, matrix, right_side, equalities)
 
 
-def _graph(model: Model, tables: Tables) -> FactorGraph:
+def _graph(model: Model, tables: Tables) -> SimpleNamespace:
     """Unlike the normal form it keeps every label and every cost, which is all that the polytope needs."""
     unary_start, singles = starts_of(model.cardinalities), tables.select(np.flatnonzero(tables.arities == 1))
-    firsts = np.repeat(unary_start[singles.variables] - singles.table_start[:-1], singles.sizes)
     unary = np.zeros(unary_start[-1])
-    np.add.at(unary, firsts + np.arange(len(firsts)), singles.costs)
+    np.add.at(unary, ranges_of(unary_start[singles.variables], singles.sizes), singles.costs)
     joint = np.flatnonzero(tables.arities > 1)
-    return FactorGraph(
+    return SimpleNamespace(
         cardinalities=model.cardinalities,
         unary_start=unary_start,
         unary=unary,
@@ -84,7 +82,6 @@ def _graph(model: Model, tables: Tables) -> FactorGraph:
         table_offset=tables.table_start[joint],
         weight=np.ones(len(joint)),
         tables=tables.costs,
-        origin=joint,
     )
 
 

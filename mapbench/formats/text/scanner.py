@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from mapbench.errors import FormatError
 from mapbench.formats import limits
-from mapbench.formats.decimals import Decimals, parse_decimals
-from mapbench.formats.source import Source, count_line_ends, unexpected
+from mapbench.formats.text.decimals import Decimals, parse_decimals
+from mapbench.formats.text.source import Source, count_line_ends, unexpected
 from mapbench.model.validation import MAX_ARITY
 
 _BLANKED = bytes.maketrans(b',"', b"  ")

@@ -11,12 +11,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from mapbench.formats.cfn_functions import CLOSE, OPEN, Names, read_functions
+from mapbench.formats.cfn.functions import CLOSE, OPEN, Names, read_functions
 from mapbench.formats.limits import MAX_UNNAMED_STATES
-from mapbench.formats.rounding import SLACK, loses_digits, spellings, too_many_digits
-from mapbench.formats.scanner import Grammar, Scanner
-from mapbench.formats.source import Source, quoted, unexpected
-from mapbench.formats.tables import highest_total
+from mapbench.formats.text.digits import SLACK, loses_digits, spellings, too_many_digits
+from mapbench.formats.text.scanner import Grammar, Scanner
+from mapbench.formats.text.source import Source, quoted, unexpected
+from mapbench.formats.writing import highest_total
 from mapbench.model import Model, Objective
 from mapbench.model.arrays import Floats, Ints, starts_of
 from mapbench.model.validation import MAX_LABELS, MAX_TOTAL_COST

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mapbench.formats.printing import lines, words
+from mapbench.formats.text.printing import lines, words
 from mapbench.model.arrays import Floats
 
 Words = NDArray[np.bytes_]

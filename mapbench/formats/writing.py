@@ -1,16 +1,21 @@
-"""A model as the writers see it: every factor with a table of its own."""
+"""A model as the writers see it: every factor with a table of its own, and names as text."""
 
+import logging
 import math
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Self
 
 import numpy as np
 
 from mapbench.formats import limits
-from mapbench.formats.files import UnwritableError
+from mapbench.formats.text.paths import UnwritableError
 from mapbench.model import Model
-from mapbench.model.arrays import Floats, Ints, partial_sums, starts_of
+from mapbench.model.arrays import Floats, Ints, partial_sums, ranges_of, starts_of
+
+Fits = Callable[[list[str]], bool]
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,11 @@ class Tables:
     def with_costs(self, costs: Floats) -> Self:
         return replace(self, costs=costs)
 
+    def with_constant(self, constant: float) -> "Tables":
+        """As a last table over no variables, unless it is 0."""
+        last = Tables(np.array([0]), np.empty(0, np.int64), np.array([1]), np.array([constant], float))
+        return self + last if constant else self
+
     def select(self, factors: Ints) -> "Tables":
         arities, sizes = self.arities[factors], self.sizes[factors]
         variables = _runs(self.variables, self.scope_start[factors], arities)
@@ -74,6 +84,10 @@ class Tables:
         return int(np.searchsorted(self.table_start, entry, side="right")) - 1
 
 
+def cannot_hold(format_name: str, what: str) -> UnwritableError:
+    return UnwritableError(f"{format_name} cannot hold {what}; write .cfn or .npz instead")
+
+
 def highest_total(model: Model) -> float:
     """No assignment costs more, if the weights are 1. Shared tables are not written out."""
     finite = np.where(np.isinf(model.table_entries), 0, model.table_entries)
@@ -83,10 +97,8 @@ def highest_total(model: Model) -> float:
 def check_no_cutoff(model: Model, tables: Tables, format_name: str) -> None:
     """A format with no cutoff takes a model only if its cutoff is out of every assignment's reach."""
     if model.cutoff < math.inf and tables.highest_total(model.constant) >= model.cutoff:
-        raise UnwritableError(
-            f"{format_name} cannot hold the cutoff {model.cutoff:g}, which may rule out assignments; "
-            "write .cfn or .npz instead, or drop the cutoff"
-        )
+        what = f"the cutoff {model.cutoff:g}, which may rule out assignments unless it is dropped"
+        raise cannot_hold(format_name, what)
 
 
 def _runs(values: Floats | Ints, starts: Ints, sizes: Ints) -> Ints:
@@ -96,6 +108,28 @@ def _runs(values: Floats | Ints, starts: Ints, sizes: Ints) -> Ints:
         raise UnwritableError(limits.too_many_entries(offsets[-1]))
     if np.array_equal(starts, offsets[:-1]):
         return values[: offsets[-1]].copy()
-    indices = np.repeat(starts - offsets[:-1], sizes)
-    indices += np.arange(offsets[-1])
-    return values.take(indices)
+    return values.take(ranges_of(starts, sizes))
+
+
+def written_names(
+    model: Model, variables_fit: Fits, states_fit: Fits, format_name: str
+) -> tuple[list[str], list[list[str]]]:
+    """Each variable's name, and its states' names or none. A list that does not fit gives way to indices."""
+    lost = False
+
+    def texts(names: Sequence[Hashable], fit: Fits) -> list[str]:
+        nonlocal lost
+        written = [str(name) for name in names if isinstance(name, str | Real | np.bool_)]
+        if len(set(written)) == len(names) and "".join(written).isprintable() and fit(written):
+            return written
+        lost |= list(names) != list(range(len(names)))
+        return []
+
+    variables = texts(model.variable_names or [], variables_fit) or [
+        f"x{v}" for v in range(model.num_variables)
+    ]
+    states = [texts(names, states_fit) for names in model.state_names or [[]] * model.num_variables]
+    if lost:
+        notice = "%s cannot hold some of the names, so indices stand for them"
+        logging.getLogger("mapbench").warning(notice, format_name)
+    return variables, states

@@ -9,8 +9,9 @@ from io import BytesIO
 from typing import IO
 
 from mapbench.errors import FormatError
-from mapbench.formats import compression, limits
-from mapbench.formats.files import FilePath, as_path, errors_naming
+from mapbench.formats import limits
+from mapbench.formats.text import compression
+from mapbench.formats.text.paths import FilePath, as_path, errors_naming
 
 CHUNK_BYTES = 4 << 20
 # More than this is kept from an archive only once all of it is known to be within the limit.

@@ -1,0 +1,1 @@
+"""toulbar2's CFN format."""

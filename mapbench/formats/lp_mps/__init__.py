@@ -1,0 +1,1 @@
+"""Integer programs for other solvers, which are written and never read."""

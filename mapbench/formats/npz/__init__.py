@@ -1,0 +1,1 @@
+"""mapbench's own format."""

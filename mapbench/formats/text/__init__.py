@@ -1,0 +1,1 @@
+"""From bytes to tokens and numbers, and back. Nothing here knows a format."""
