@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from mapbench.cli import common
-from mapbench.cli.problem import Problem, with_problem
+from mapbench.cli.model_input import Problem, with_problem
 
 
 @click.command()

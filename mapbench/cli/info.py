@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mapbench.cli import common
-from mapbench.cli.problem import Problem, with_problem
+from mapbench.cli.model_input import Problem, with_problem
 
 if TYPE_CHECKING:
     from mapbench.model import Model

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mapbench.cli import common
-from mapbench.cli.problem import Problem, Query, with_problem, with_query
+from mapbench.cli.model_input import Problem, Query, with_problem, with_query
 from mapbench.errors import OptionError
 
 if TYPE_CHECKING:
