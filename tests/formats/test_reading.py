@@ -185,7 +185,9 @@ def test_writing_a_program_loads_no_solver(tmp_path):
         [sys.executable, "-c", code, save(tmp_path, "a.uai", UAI), tmp_path / "a.lp"], text=True
     )
     assert "mapbench.polytope" in loaded
-    assert not re.findall(r"numba|mapbench\.(?:kernels|solvers)|networkx|pandas|\bdimod\b|\bpgmpy\b", loaded)
+    assert not re.findall(
+        r"\b(?:numba|mapbench.kernels|mapbench.solvers|networkx|pandas|dimod|pgmpy)\b", loaded
+    )
 
 
 def test_reading_loads_only_what_the_format_needs(tmp_path):
