@@ -15,6 +15,9 @@ MIN_SIZE, MIN_FILL, AS_GIVEN = 0, 1, 2
 
 _FILL_DEGREE = 48
 """Above this degree the fill is not counted, since no table that wide would fit."""
+_HUB = KEYS
+"""A node with a larger size key waits last whatever its exact key. Its list is too long to read for each
+neighbour that goes, so it may hold repeats, and the key may be too low, until `_tidy` mends both."""
 
 
 class Ordering(NamedTuple):
@@ -33,6 +36,7 @@ class Ordering(NamedTuple):
     key: Ints
     size_key: Ints
     """The summed weights of a node and its neighbours."""
+    untidy: Ints
     mark: Ints
     queue: KeyQueue
     totals: Floats
@@ -68,6 +72,7 @@ def ordering_workspace(num_variables: int, max_nodes: int, list_entries: int) ->
         weight=per_node(np.int32),
         key=per_node(np.int64),
         size_key=per_node(np.int64),
+        untidy=per_node(np.bool_),
         mark=per_node(np.int64),
         queue=key_queue(max_nodes),
         totals=np.zeros(4),
@@ -93,16 +98,33 @@ def _mark_neighbours(work: Ordering, node: int, stamp: int) -> None:
 
 
 @kernel
+def _tidy(work: Ordering, node: int, stamp: int) -> None:
+    """As `_mark_neighbours`, for a hub."""
+    listed, kept, size_key = _neighbours(work, node), 0, signed(work.weight[node])
+    work.mark[node] = stamp
+    for other in listed:
+        if work.labels[other] > 0 and work.mark[other] != stamp:
+            listed[kept], work.mark[other] = other, stamp
+            kept, size_key = kept + 1, size_key + work.weight[other]
+    work.length[node], work.size_key[node], work.untidy[node] = kept, size_key, False
+
+
+@kernel
 def _fill_key(work: Ordering, node: int, stamp: int) -> int:
-    """Twice the edges that eliminating `node` would add; nodes too wide to count go last."""
+    """Twice the edges that eliminating `node` would add; if hubs are adjacent; nodes too wide go last."""
     if work.size_key[node] > 8 * _FILL_DEGREE:
         return 1 << 40
     _mark_neighbours(work, node, stamp)
-    degree = signed(work.length[node])
-    missing = degree * (degree - 1)
+    degree, hubs = signed(work.length[node]), 0
     for other in _neighbours(work, node):
-        for far in _neighbours(work, other):
-            missing -= work.mark[far] == stamp and work.labels[far] > 0
+        if work.size_key[other] > _HUB:
+            work.mark[other], hubs = -stamp, hubs + 1
+    missing = degree * (degree - 1) - hubs * (hubs - 1)
+    for other in _neighbours(work, node):
+        if work.mark[other] == stamp:
+            # An edge to a hub is seen from this end alone.
+            for far in _neighbours(work, other):
+                missing -= (work.mark[far] == stamp and work.labels[far] > 0) + 2 * (work.mark[far] == -stamp)
     return missing
 
 
@@ -112,7 +134,7 @@ def _load(work: Ordering, adjacency: Adjacency, cardinalities: Ints, region: Int
     for node in range(len(region)):
         work.node_of[region[node]] = node
         labels = cardinalities[region[node]]
-        work.labels[node], work.mark[node] = labels, 0
+        work.labels[node], work.mark[node], work.untidy[node] = labels, 0, False
         work.weight[node] = 8 if labels <= 2 else np.ceil(8 * np.log2(labels))
     used = 0
     for node in range(len(region)):
@@ -137,9 +159,15 @@ def _load(work: Ordering, adjacency: Adjacency, cardinalities: Ints, region: Int
 
 @inlined
 def _join(work: Ordering, node: int, clique: Ints, stamp: int, used: int) -> int:
-    """Make `node`, whose neighbours carry `stamp`, adjacent to all of `clique`. Returns as `_load`."""
+    """Make `node` adjacent to all of `clique`. Returns as `_load`."""
+    is_hub, spare = work.size_key[node] > _HUB, 0
+    if not is_hub:
+        _mark_neighbours(work, node, stamp)
+    elif work.length[node] + len(clique) > work.room[node]:
+        _tidy(work, node, stamp)
+        spare = work.length[node] // 4
     length = signed(work.length[node])
-    if length + len(clique) > work.room[node]:
+    if length + len(clique) + spare > work.room[node]:
         room = 2 * (length + len(clique))
         if used + room > len(work.lists):
             return -1
@@ -155,7 +183,8 @@ def _join(work: Ordering, node: int, clique: Ints, stamp: int, used: int) -> int
         length += is_new
         added += is_new * work.weight[other]
     work.length[node] = length
-    work.size_key[node] += added
+    work.size_key[node] += 0 if is_hub else added
+    work.untidy[node] = is_hub
     return used
 
 
@@ -164,9 +193,14 @@ def _credit_fill(work: Ordering, node: int, clique: Ints, stamp: int, lowest: in
     """An edge about to join `node` to the clique is one fewer for their common neighbours to add."""
     for other in clique:
         if other != node and work.mark[other] != stamp:
-            for common in _neighbours(work, other):
+            is_hub = work.size_key[other] > _HUB
+            for common in _neighbours(work, signed(node) if is_hub else signed(other)):
                 if work.mark[common] == stamp and work.labels[common] > 0 and work.key[common] >= 2:
-                    work.key[common] -= 2 * (other > node)
+                    if is_hub and (
+                        work.size_key[common] > 8 * _FILL_DEGREE or other not in _neighbours(work, common)
+                    ):
+                        continue
+                    work.key[common] -= 2 * (is_hub or other > node)
                     if work.queue.following[KEYS + common] != KEYS + common:
                         dequeue(work.queue, common)
                         lowest = enqueue(work.queue, common, work.key[common] // 2, lowest)
@@ -206,6 +240,8 @@ def order_region(
         while waiting > 0:
             node, lowest = first_item(work.queue, lowest)
             stamp += 1
+            if work.untidy[node]:
+                _tidy(work, node, stamp)
             _mark_neighbours(work, node, stamp)
             message = 1.0
             for other in _neighbours(work, node):
@@ -231,6 +267,9 @@ def order_region(
             elif limits.shrink:
                 # Leaving out the most connected of these frees the most room.
                 for other in _neighbours(work, node):
+                    if work.untidy[other]:
+                        stamp += 1
+                        _tidy(work, signed(other), stamp)
                     if other != 0 and (node == 0 or work.size_key[other] > work.size_key[node]):
                         node = signed(other)
                 _mark_neighbours(work, node, stamp)
@@ -244,17 +283,21 @@ def order_region(
             clique = _neighbours(work, node)
             if fits and rule == MIN_FILL and len(clique) > 1:
                 for other in clique:
-                    stamp += 1
-                    _mark_neighbours(work, other, stamp)
-                    lowest = _credit_fill(work, other, clique, stamp, lowest)
+                    if work.size_key[other] <= _HUB:
+                        stamp += 1
+                        _mark_neighbours(work, other, stamp)
+                        lowest = _credit_fill(work, other, clique, stamp, lowest)
             for other in clique:
                 work.size_key[other] -= work.weight[node]
+                if work.size_key[other] <= _HUB and work.untidy[other]:
+                    stamp += 1
+                    _tidy(work, signed(other), stamp)
                 # A leaf adds no edge, so its neighbour's list, however long, is left for later.
                 if fits and len(clique) > 1 and used >= 0:
                     stamp += 1
-                    _mark_neighbours(work, other, stamp)
                     used = _join(work, other, clique, stamp, used)
-                    steps += work.length[other] * (len(clique) if rule == MIN_FILL else 1)
+                    read = len(clique) if work.untidy[other] else work.length[other]
+                    steps += read * (len(clique) if rule == MIN_FILL else 1)
             if used < 0 or steps > limits.work or work.stop[0]:
                 used = -1
                 break

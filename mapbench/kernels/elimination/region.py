@@ -141,7 +141,9 @@ def solve_region_inline(solver: RegionSolver, region: Ints, labels: Ints) -> Out
         feasible = False
         _soften_forbidden(buckets, tables)
     for position in range(count):
-        solver.before[position] = solver.after[position] = labels[solver.order[position]]
+        variable = solver.order[position]
+        solver.before[position] = solver.after[position] = labels[variable]
+        work -= 16 * (solver.incidence.start[variable + 1] - solver.incidence.start[variable])
     gain, old = 0.0, gathered_cost(buckets, tables, solver.before)
     enough = old * (1 - solver.least_gain)
     if optimum < enough and decode(buckets, scratch, zero, count, by_maximum, solver.after) > 0:

@@ -47,7 +47,10 @@ class Elimination(Solver):
         search = OrderSearch(run.adjacency, run.graph.cardinalities)
         free = run.graph.cardinalities > 1
         if self.order == "auto":
-            return search.best(run.rng, restarts=self.restarts, out_of_time=lambda: run.out_of_time)
+            found = search.best(run.rng, restarts=self.restarts, out_of_time=lambda: run.out_of_time)
+            if search.was_cut_short:
+                raise OutOfTime  # Its width says little of the model's.
+            return found
         order = np.array(self.order, np.int64)
         if order.max(initial=-1) >= len(free):
             raise OptionError(

@@ -87,6 +87,8 @@ def find_hubs(adjacency: Adjacency, ball_nodes: int) -> tuple[Ints, Ints]:
     distance = np.where(hubs, 0, 255).astype(np.uint8)
     for layer in range(PRACTICAL_BALL):
         reached = adjacency.neighbours[np.repeat(distance == layer, degrees)]
+        if len(reached) == 0:
+            break
         distance[reached] = np.minimum(distance[reached], layer + 1)
     return hubs, distance
 
