@@ -5,7 +5,9 @@ allocating if the model is too wide. All respect the model's evidence.
 """
 
 import dataclasses
+import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +15,10 @@ from numpy.typing import ArrayLike
 
 from mapbench.errors import InputError, UnsupportedModelError
 from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.memory import TooLargeError
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, starts_of
-from mapbench.runtime.interrupts import interruptible
+from mapbench.runtime.interrupts import Answer, Arguments, interruptible
 from mapbench.solvers.exact.bucket_tree import MINIMISE, SUM, BucketTree
 from mapbench.solvers.exact.clique_tree import CliqueTree, per_variable
 from mapbench.solvers.exact.elimination import Elimination
@@ -29,19 +32,32 @@ class MinMax(NamedTuple):
     largest_cost: float
 
 
-@interruptible
+def _by_elimination(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """A refusal drops its advice, which names solvers that give only the MAP assignment."""
+
+    @functools.wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+        try:
+            return function(*arguments, **keywords)
+        except TooLargeError as error:
+            raise TooLargeError(str(error).partition("; ")[0]) from None
+
+    return interruptible(call)
+
+
+@_by_elimination
 def forecast(model: Model, **options: Any) -> Forecast:
     """The order that elimination would use, with its width and memory. No table is allocated."""
     return Elimination.configure(options, "forecast").forecast(untimed_run(model)[0])
 
 
-@interruptible
+@_by_elimination
 def log_partition(model: Model, **options: Any) -> float:
     """ln Z = ln Σ exp(-energy). For a Bayesian network, the log-probability of the evidence."""
     return _summed(model, options, "log_partition")[1]
 
 
-@interruptible
+@_by_elimination
 def probability(model: Model, assignment: ArrayLike, **options: Any) -> float:
     """exp(-energy) / Z: the probability of a full assignment, given the evidence."""
     log_z = _summed(model, options, "probability")[1]
@@ -49,7 +65,7 @@ def probability(model: Model, assignment: ArrayLike, **options: Any) -> float:
     return min(1.0, math.exp(-model.energy(assignment) - log_z))
 
 
-@interruptible
+@_by_elimination
 def marginals(model: Model, **options: Any) -> list[Floats]:
     """For each variable, the probability of each of its labels given the evidence."""
     tree, log_z = _summed(model, options, "marginals", calibrated=True)
@@ -59,7 +75,7 @@ def marginals(model: Model, **options: Any) -> list[Floats]:
     return per_variable(tree.run, weights, 0.0)
 
 
-@interruptible
+@_by_elimination
 def max_marginals(model: Model, **options: Any) -> list[Floats]:
     """For each variable and label, the lowest energy of any assignment that uses it."""
     run, possible = untimed_run(model)
@@ -69,7 +85,7 @@ def max_marginals(model: Model, **options: Any) -> list[Floats]:
     return run.details["max_marginals"]
 
 
-@interruptible
+@_by_elimination
 def min_max(model: Model, **options: Any) -> MinMax:
     """The assignment whose costliest factor is cheapest. The constant and the cutoff play no part."""
     method = Elimination.configure(options, "min_max")

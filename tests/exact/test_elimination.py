@@ -32,6 +32,12 @@ def test_a_wide_model_is_refused_with_its_width_and_bytes(name):
         mb.solve(binary_model(nx.complete_graph(40)), name)
 
 
+@pytest.mark.parametrize("name", ["marginals", "log_partition", "max_marginals", "min_max", "probability"])
+def test_a_refusal_names_no_solver_that_cannot_give_the_quantity(name):
+    with pytest.raises(mb.UnsupportedModelError, match=r"at width 39 .* can still take$"):
+        getattr(mb, name)(binary_model(nx.complete_graph(40)), *[[0] * 40] * (name == "probability"))
+
+
 @pytest.mark.parametrize("name", ["elimination", "clique-tree", "brute-force", "loc"])
 def test_ties_are_decoded_consistently(name):
     assert mb.solve(mb.Model.from_factors([2, 2], [((0, 1), [[1, 0], [0, 1]])]), name).energy == 0

@@ -137,7 +137,7 @@ def test_the_solvers_that_a_refusal_names_do_fit(spare):
 def test_other_calls_refuse_too(call, spare):
     model = band(200, 30, 3)
     spare(8)
-    with pytest.raises(mb.UnsupportedModelError, match=r"needs \S+ bytes.*, more than .*loc"):
+    with pytest.raises(mb.UnsupportedModelError, match=r"needs \S+ bytes.*, more than "):
         call(model)
 
 
