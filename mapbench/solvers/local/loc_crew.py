@@ -4,7 +4,7 @@ import functools
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -35,6 +35,7 @@ _SHORTEST_ROUND, _LONGEST_ROUND = 0.01, 0.05
 _SHORTEST_NAP, _LONGEST_NAP = 2e-5, 5e-4
 _WORK_BETWEEN_LOOKS = 1 << 24
 """At the time: some 5 ms."""
+_SMALL_BYTES, _PAD_BYTES = 1 << 14, 128
 _SHARED_BYTES_PER_NODE = 70
 """Places, chains, and a copy of the state."""
 
@@ -50,7 +51,7 @@ class Crew:
     def __init__(
         self, run: Run, draws: Draws, own: Workspace, workspace: Callable[[], Workspace], threads: int
     ) -> None:
-        self.run, self.draws, self.workspaces = run, draws, [own]
+        self.run, self.draws, self.workspaces = run, draws, [_padded(own)]
         self.has_worked = False
         self._halt = np.zeros(2 * loc_lanes.ROW, np.int64)[loc_lanes.ROW // 2 :]
         self._helpers = Helpers(threads - 1)
@@ -164,7 +165,7 @@ class Crew:
                 return False
             lanes = threads * _LANES_PER_THREAD
             self._bands = _bands(places, lanes, largest)
-            self.workspaces += [workspace() for _ in range(threads - 1)]
+            self.workspaces += [_padded(workspace()) for _ in range(threads - 1)]
             arrays = (np.empty(_LARGEST_ROUND, kind) for kind in (np.int64, np.int64, np.int32, float))
             self._round = Round._make([*arrays, np.zeros(lanes * loc_lanes.ROW, np.int64), self._halt])
             # Only a ball that is too wide, or holds a whole component, can call for a round to be undone.
@@ -194,6 +195,18 @@ def _touching(places: Ints, draws: Draws) -> float:
     """The share of some pairs of balls that their places cannot tell apart."""
     centres, radii = (drawn.reshape(2, -1) for drawn in draws.draw(np.random.default_rng(0), 0, 2000))
     return float(np.mean(np.abs(places[centres[0]] - places[centres[1]]).max(axis=1) <= radii.sum(axis=0)))
+
+
+def _padded(part: Any) -> Any:
+    """With copies of its small arrays that share no cache line with another thread's."""
+    if hasattr(part, "_fields"):
+        return part._make(map(_padded, part))
+    if not isinstance(part, np.ndarray) or part.nbytes > _SMALL_BYTES or not part.flags.writeable:
+        return part
+    room = np.empty(part.nbytes + 2 * _PAD_BYTES, np.uint8)[_PAD_BYTES:-_PAD_BYTES]
+    copy = room.view(part.dtype).reshape(part.shape)
+    copy[:] = part
+    return copy
 
 
 def _own_bytes(workspace: Workspace) -> int:
