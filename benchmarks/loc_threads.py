@@ -15,7 +15,8 @@ REGIONS: list[dict[str, Any]] = [
     {"radius": 2},
     {"radius": 3},
     {"phi": 0.3, "K": 8},
-    {"radius": 10, "iterations": 20_000},
+    {"radius": 8, "iterations": 20_000},
+    {"radius": 11, "iterations": 500},
     {"radius": 16, "iterations": 500},
 ]
 

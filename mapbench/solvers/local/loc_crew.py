@@ -51,7 +51,8 @@ class Crew:
     def __init__(
         self, run: Run, draws: Draws, own: Workspace, workspace: Callable[[], Workspace], threads: int
     ) -> None:
-        self.run, self.draws, self.workspaces = run, draws, [_padded(own)]
+        self.run, self.draws = run, draws
+        self.workspaces: list[Workspace] = [_padded(own)]
         self.has_worked = False
         self._halt = np.zeros(2 * loc_lanes.ROW, np.int64)[loc_lanes.ROW // 2 :]
         self._helpers = Helpers(threads - 1)
