@@ -1,5 +1,6 @@
 """`mapbench validate` and `mapbench reproduce`."""
 
+import dataclasses
 import importlib
 import sys
 from collections.abc import Callable
@@ -30,6 +31,7 @@ _jobs = click.option(
 @click.option("--K", "K", metavar="LIST", help="With models: the largest radii. Default: 2,4,8.")
 @click.option("--runs", metavar="N", help="With models: runs for each φ and K. Default: 10.")
 @click.option("--time-limit", metavar="S", help="With models: seconds for each proof and run. Default: 30.")
+@click.option("--evidence", metavar="FILE", help="With one model: its observed variables.")
 @common.format
 @click.option(
     "--data",
@@ -63,11 +65,17 @@ def validate(
     from mapbench.bench.downloads import Library
     from mapbench.bench.plan import Overrides, make_plan
     from mapbench.bench.suites.reading import suite_of
+    from mapbench.bench.suites.suite import Files, Suite
     from mapbench.studies.validate import models
 
-    format = given.pop("format", None)
+    format, evidence = given.pop("format", None), given.pop("evidence", None)
     settings = models.Settings.configure(({"runs": 3, "time_limit": 5} if quick else {}) | given, "validate")
     suites = [suite_of(source, format) for source in dict.fromkeys(sources)]
+    if evidence is not None:
+        entry = suites[0].entries[0]
+        if len(suites) > 1 or entry.source != Files(Path(sources[0]), format=format):
+            raise OptionError("--evidence goes with one model file; a suite names its own")
+        suites = [Suite([dataclasses.replace(entry, source=Files(Path(sources[0]), Path(evidence), format))])]
     with common.status_line("loading the models") as show, Library(data, show) as library:
         plan = make_plan(suites, Overrides(solvers=["loc"], seeds=[0]), library)
     instances = [(job.instance, job.instance_hash) for job in plan.jobs]

@@ -67,6 +67,16 @@ def test_errors_with_evidence_are_those_of_brute_force():
     assert point[["mean_error", "random_error", "constant_error"]].tolist() == pytest.approx(expected / best)
 
 
+def test_the_command_takes_evidence(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    mb.write(GRID, "m.npz")
+    (tmp_path / "seen.evid").write_text("1 4 2\n")
+    assert cli.run(["validate", "m.npz", "--evidence", "seen.evid", "--quick", "--K", "2", "--out", "."]) == 0
+    assert pd.read_csv("models.csv")["upper"][0] == pytest.approx(
+        oracle.optimum(GRID.given({4: 2})), rel=1e-5
+    )
+
+
 def test_awkward_models_are_swept_and_say_why_no_guarantee_applies(tmp_path):
     triples = mb.Model.from_factors(
         [2] * 4, [((0, 1, 2), np.arange(8.0).reshape(2, 2, 2)), ((2, 3), np.eye(2))]
@@ -147,6 +157,7 @@ def test_the_command_sweeps_files_of_one_name_and_a_suite(tmp_path):
         ("m.npz --runs 999999", "more than the limit"),
         ("m.npz --time-limit -1", "time_limit must be above 0"),
         ("m.npz --out mine", "mapbench did not write this file"),
+        ("main --evidence m.evid", "one model file"),
         ("missing.uai", "missing.uai"),
         ("--K 3", "--K needs a model"),
     ],

@@ -188,6 +188,8 @@ def _pictures(points: pd.DataFrame) -> list[Picture]:
             for style, (phi, curve) in enumerate(rows.groupby("phi")):
                 drawing.errors(axes, curve, "K", style, f"φ = {phi:g}")
                 drawing.guarantee(axes, curve, "K", style)
+            if rows["mean_error"].isna().all():
+                axes.text(0.5, 0.5, "no feasible run", transform=axes.transAxes, ha="center")
             departed = rows[_departed(rows)]
             axes.plot(departed["K"], departed["mean_error"], "kx", markersize=9)
             if (single := rows["single_site_error"].iloc[0]) < math.inf:
