@@ -46,7 +46,7 @@ class Lab:
     def records(
         self, title: str, jobs: Sequence[Job], *, alone: bool = False, may_fail: bool = False
     ) -> list[Record]:
-        """A job without a result ends the study, unless `may_fail` and another job has one.
+        """A job without a result ends the study, unless `may_fail`.
 
         `alone` keeps them in this process: for timings, and for work too short to pay for starting others.
         """
@@ -57,7 +57,7 @@ class Lab:
         pool = self.pool if jobs and not alone else None
         records = run_in_pool(jobs, pool, show) if pool else run_here(jobs, show)
         lost = [record for record in records if not has_result(record)]
-        if lost and (not may_fail or len(lost) == len(records)):
+        if lost and not may_fail:
             error = UnsupportedModelError if lost[0]["status"] == NoResult.UNSUPPORTED else MapbenchError
             raise error(f"{lost[0]['instance']}: {lost[0]['note']}")
         return records

@@ -105,6 +105,7 @@ def _instances_section(instances: list[Generated]) -> Section:
     table = Table.of(
         shown.set_axis(["Instance", "Arguments of mapbench generate"], axis=1),
         "Every parameter of the instances",
-        "Run i has seed i, counted from 0. The later sections state their own instances.",
+        "Run i has seed i, counted from 0, so settings share their random numbers. The later sections "
+        "state their own instances.",
     )
     return Section("The instances", [table], data={"instances": rows})

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from mapbench.model import Model
-from mapbench.model.arrays import Ints
+from mapbench.model.arrays import Floats, Ints
 from mapbench.reporting import figures
 from mapbench.reporting.figures import COLOURS
 from mapbench.reporting.report import Block, Finding, Picture, Section, Table
 from mapbench.reporting.wording import count_of, listed, percent, percent_span
 from mapbench.result import Result
-from mapbench.studies.intervals import exponents
+from mapbench.studies.intervals import Interval, exponents, mean_interval
 from mapbench.studies.validate import drawing
 from mapbench.studies.validate.plan import SMALL_PHI, Plan
 from mapbench.studies.validate.sweeps import SAMPLED_CENTRES, Subject, Sweep
@@ -22,6 +22,7 @@ from mapbench.studies.validate.verdicts import MEASURED
 KINDS = ("planted", "frustrated")
 _SETTLED = 1.1
 _STAGES = 64
+_FITTED_WORK = 1, 10
 
 
 def subjects(plan: Plan) -> list[Subject]:
@@ -47,19 +48,30 @@ def _history(model: Model, result: Result) -> dict[str, Any]:
     return {"to_gain": energies[_stages(len(energies) - 1)] - energies[-1]}
 
 
+def _run_errors(point: Any, runs: pd.DataFrame) -> tuple[Ints, Floats, Floats]:
+    """A setting's stages as steps and as work, and each run's error at each of them."""
+    group = runs[(runs["instance"] == point.instance) & (runs["phi"] == point.phi) & (runs["K"] == point.K)]
+    steps = _stages(int(group["iterations"].iloc[0]))
+    errors = group[["error"]].to_numpy() + np.array(group["to_gain"].tolist()) / group["best"].iloc[0]
+    return steps, steps * point.mean_ball / point.n, errors
+
+
 def _progress(points: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
-    """The mean error at each stage of each setting. Work is the balls' variables so far, per node."""
     curves = []
     for point in points.itertuples():
-        group = runs[
-            (runs["instance"] == point.instance) & (runs["phi"] == point.phi) & (runs["K"] == point.K)
-        ]
-        steps = _stages(int(group["iterations"].iloc[0]))
-        errors = point.mean_error + np.mean(group["to_gain"].tolist(), axis=0) / group["best"].iloc[0]
+        steps, work, errors = _run_errors(point, runs)
         columns = {name: getattr(point, name) for name in ("instance", "graph", "kind", "K")}
-        work = steps * point.mean_ball / point.n
-        curves.append(pd.DataFrame(columns | {"steps": steps, "work": work, "mean_error": errors}))
+        curves.append(
+            pd.DataFrame(columns | {"steps": steps, "work": work, "mean_error": errors.mean(axis=0)})
+        )
     return pd.concat(curves, ignore_index=True)
+
+
+def _power_of_work(point: Any, runs: pd.DataFrame) -> Interval:
+    """One run's stages are not independent, so the interval is over the runs' own slopes."""
+    _, work, errors = _run_errors(point, runs)
+    window = (work >= _FITTED_WORK[0]) & (work <= _FITTED_WORK[1])
+    return mean_interval([exponents(run[window], work[window])[0].mean for run in errors])
 
 
 def section(sweep: Sweep) -> Section:
@@ -71,11 +83,10 @@ def section(sweep: Sweep) -> Section:
     rates, cells = [], []
     models = sweep.models.set_index("instance")
     for name, curve in points.groupby("instance", sort=False):
-        powers = {x: exponents(curve["mean_error"], curve[x])[0] for x in ("K", "mean_ball", "work")}
         fitted, last = int((curve["mean_error"] > 0).sum()), curve.iloc[-1]
-        rates += [
-            {"instance": name, "against": x, "points": fitted} | one._asdict() for x, one in powers.items()
-        ]
+        powers = {x: exponents(curve["mean_error"], curve[x])[0] for x in ("K", "mean_ball")}
+        powers["work"] = _power_of_work(last, sweep.runs)
+        rates += [{"instance": name, "against": x} | one._asdict() for x, one in powers.items()]
         cells.append(
             {
                 "Instance": name,
@@ -97,7 +108,9 @@ def section(sweep: Sweep) -> Section:
         f"optimum of {count_of(models['proved'][points['instance'].unique()])} instances. Each point is the "
         f"mean of {points['runs'].min()} runs of 2n ln n steps from random labels at φ = {SMALL_PHI}, so "
         "that most balls have radius K. Its interval is over runs on one instance, and not over instances. "
-        f"K ends where exact balls become costly. {drawing.SCALE}"
+        f"Every ball is solved exactly, and the largest holds {percent(points['largest_share'].max())} of "
+        "its graph. A random start need not show the geometry, since an easy instance is easy on any "
+        f"graph; the next section takes a bad start. {drawing.SCALE}"
     )
     measures = (
         f"Ball size is the mean over the radius law and {SAMPLED_CENTRES} sampled centres. Work is the "
@@ -106,10 +119,11 @@ def section(sweep: Sweep) -> Section:
         f"dot marks the work at which a setting comes within {_SETTLED - 1:.0%} of its final error."
     )
     note = (
-        "A power is the slope of ln(mean error) on the logarithm of K, of the ball size or of the work at "
-        "the dot, over the points whose error is above 0. Its interval is from their scatter, and needs "
-        "three of them. It describes this range of K, and is no asymptotic rate. ρ is the growth measured "
-        "on the graph."
+        "The powers of K and of ball size are slopes of ln(mean error) over the points whose error is "
+        "above 0, with intervals from their scatter, which needs three of them. They describe this range "
+        "of K, and are no asymptotic rates. The power of work is the mean slope of the runs at the largest "
+        f"K, from work {_FITTED_WORK[0]} to {_FITTED_WORK[1]}. ρ is the growth measured on the graph; an "
+        "expander's rises with n."
     )
     blocks: list[Block] = [
         method,

@@ -50,9 +50,9 @@ def section(points: pd.DataFrame) -> Section:
         "in the table."
     )
     note = (
-        "The fit is error ∝ K^a·L^b over the points whose error is above 0. L = −1/ln(1 − φ), about 1/φ, "
-        "is the length over which the radius law decays. One governs if its interval lies below both 0 and "
-        "the other's."
+        "The fit is error ∝ K^a·L^b over the points whose error is above 0; leaving out the zeros flattens "
+        "a power. L = −1/ln(1 − φ), about 1/φ, is the length over which the radius law decays. One governs "
+        "if its interval lies below both 0 and the other's."
     )
     blocks: list[Block] = [
         method,
@@ -72,6 +72,7 @@ def _picture(points: pd.DataFrame, often: pd.Series) -> Picture:
             )
         figures.log_ticks(axes, [0.01, 0.1, 1])
         axes.set(title=graph, xlabel="φ")
-        axes.legend(fontsize=8, frameon=False, loc="lower right", ncols=2)
+        axes.legend(fontsize=8, frameon=False, loc="upper left", ncols=3, columnspacing=0.8)
     figures.percent_axis(panels[0], drawing.LINEAR_BELOW)
+    panels[0].set_ylim(top=1.0)
     return Picture("error-by-phi", "Mean error against φ, for each K", figure)

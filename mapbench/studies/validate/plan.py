@@ -97,7 +97,7 @@ def rewarded(name: str, family: str, potential: str, **parameters: Any) -> Gener
 PATH, LADDER, STRIP, LAAKSO, GRID = Growth(1, 2), Growth(2, 1), Growth(2, 1.25), Growth(2, 1.12), Growth(2, 2)
 _SMALL_GRID = TheoremCase(ising("control: grid, Ising", "grid", shape=(10, 10)), GRID, 0.1, 0.1, 5)
 
-# Each 2ε lies below the error of single-site updates on another draw of the instance. The runs are enough
+# Each 2ε lies below the error of single-site updates on a pilot instance. The runs are enough
 # for both intervals to clear their bounds if every run succeeds.
 FULL = Plan(
     theorem=(
@@ -122,8 +122,8 @@ FULL = Plan(
         GraphCase("path", "path", {"n": 4000}, (2, 4, 8, 16, 32)),
         GraphCase("2D grid", "grid", {"shape": (64, 64)}, (2, 3, 4, 6, 8)),
         GraphCase("3D grid", "grid", {"shape": (16, 16, 16)}, (2, 3, 4)),
-        GraphCase("geometric", "geometric", {"n": 4000, "degree": 5}, (2, 3, 4, 6, 8)),
-        GraphCase("doubling", "doubling", {"n": 4000}, (2, 3, 4, 6, 8, 12)),
+        GraphCase("geometric", "geometric", {"n": 2500, "degree": 5}, (2, 3, 4, 6, 8)),
+        GraphCase("doubling", "doubling", {"n": 3000}, (2, 3, 6, 12, 24)),
         GraphCase("expander", "expander", {"n": 4000, "degree": 3}, (2, 3, 4, 6)),
     ),
     frustrated=(
@@ -140,9 +140,9 @@ FULL = Plan(
         GraphCase("3D torus", "torus", {"shape": (10, 10, 10)}, (2, 3, 4, 5)),
         GraphCase("geometric", "geometric", {"n": 2000, "degree": 5}, (2, 3, 4, 6, 8)),
         GraphCase("doubling", "doubling", {"n": 2000}, (2, 3, 4, 6, 8, 12, 16)),
-        GraphCase("expander", "expander", {"n": 4000, "degree": 3}, (2, 3, 4, 5, 6, 7)),
+        GraphCase("expander", "expander", {"n": 16_000, "degree": 3}, (2, 3, 4, 5, 6)),
     ),
-    phis=(0.03, 0.1, 0.3, 0.5, 0.7, 0.85),
+    phis=(0.1, 0.3, 0.5, 0.7, 0.85),
     runs=10,
     coverage_sizes=(4, 6, 8, 12, 16, 32),
     coverage_runs=2000,
@@ -164,7 +164,7 @@ QUICK = Plan(
     ),
     planted=_QUICK_GRAPHS,
     frustrated=_QUICK_GRAPHS,
-    trapped=_QUICK_GRAPHS,
+    trapped=(*_QUICK_GRAPHS[:2], GraphCase("expander", "expander", {"n": 2000, "degree": 3}, (2, 3, 4))),
     phis=(0.1, 0.6, 0.85),
     runs=5,
     coverage_sizes=(4, 8, 16),

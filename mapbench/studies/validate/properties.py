@@ -74,8 +74,8 @@ def within_guarantee(lab: Lab, points: pd.DataFrame) -> Finding:
         evidence += f" It is ruled out in {refuted}, and {len(proved) - len(real)} are vacuous."
     if len(real):
         evidence += (
-            f" In the other {len(real)} it is {percent_span(real['guarantee'])}, and the mean error "
-            f"{percent_span(real['mean_error'])}."
+            f" In the other {len(real)}, on {counted(real['instance'].nunique(), 'instance')}, it is "
+            f"{percent_span(real['guarantee'])}, and the mean error {percent_span(real['mean_error'])}."
         )
     return Finding(claim, verdict(proved["guarantee_refuted"], real["guarantee_shown"]), evidence)
 

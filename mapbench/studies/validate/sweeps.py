@@ -13,9 +13,10 @@ import pandas as pd
 from mapbench import theory
 from mapbench.bench.instances import Instance
 from mapbench.bench.jobs import Job
+from mapbench.errors import MapbenchError
 from mapbench.graphs import ball_sizes, estimate_growth
 from mapbench.model import Model
-from mapbench.records.record import Record, has_result
+from mapbench.records.record import NoResult, Record, has_result
 from mapbench.result import StopReason
 from mapbench.solvers.local.loc import Loc
 from mapbench.studies import starts
@@ -34,7 +35,7 @@ from mapbench.studies.validate.runs import (
 )
 from mapbench.theory.views import ball_graph
 
-BALL_MEMORY_MB = 8
+BALL_MEMORY_MB = 16
 """For the tables of one ball, which then takes milliseconds at most."""
 SAMPLED_CENTRES = 200
 NO_GUARANTEE = "yes: no guarantee"
@@ -76,11 +77,9 @@ def experiment(lab: Lab, subjects: Sequence[Subject], time_limit: float) -> Swee
         trivial = single_site_jobs(instance, theory.iterations(model.num_variables), subject.start)
         first += [dataclasses.replace(job, **limits) for job in (Job(instance, "auto"), *trivial)]
         # At least two variables at a time, however many labels they have.
-        memory_mb = max(BALL_MEMORY_MB, 32 * int(model.cardinalities.max(initial=1)) ** 2 / 2**20)
+        memory_mb = min(1e6, max(BALL_MEMORY_MB, 32 * int(model.cardinalities.max(initial=1)) ** 2 / 2**20))
         for phi, K in itertools.product(subject.phis, subject.radii):
-            solver = Loc(
-                phi=phi, K=K, too_wide="shrink", memory_mb=min(memory_mb, 1e6), skip=True, record=True
-            )
+            solver = Loc(phi=phi, K=K, too_wide="refuse", memory_mb=memory_mb, skip=True, record=True)
             pilot, *repeats[len(first)] = (
                 dataclasses.replace(
                     loc_job(instance, solver, seed, subject.further, subject.start, phi=phi, K=K), **limits
@@ -88,9 +87,11 @@ def experiment(lab: Lab, subjects: Sequence[Subject], time_limit: float) -> Swee
                 for seed in range(subject.runs)
             )
             first.append(pilot)
-    records = lab.records("optima and first runs", first, may_fail=True)
+    records = _whole_or_shrunk(lab, "optima and first runs", first)
+    if not any(has_result(records[index]) for index in repeats):
+        raise MapbenchError(f"{records[-1]['instance']}: {records[-1]['note']}")
     rest = [job for index, jobs in repeats.items() if _ended(records[index]) for job in jobs]
-    records += lab.records("sweep", rest, may_fail=True)
+    records += _whole_or_shrunk(lab, "sweep", rest)
 
     models, runs = scored(lab, [record for record in records if has_result(record)], facts)
     lost = {
@@ -101,6 +102,20 @@ def experiment(lab: Lab, subjects: Sequence[Subject], time_limit: float) -> Swee
         lab.show(f"guarantees for {row.instance}")
         rows += _points(subject, row, runs[runs["instance"] == row.instance], lost)
     return Sweep(models, pd.DataFrame(rows), runs)
+
+
+def _whole_or_shrunk(lab: Lab, title: str, jobs: Sequence[Job]) -> list[Record]:
+    """Whole balls are tried first, as the solver searches harder for an order when it may not shrink."""
+    records = lab.records(title, jobs, may_fail=True)
+    retries = {
+        index: dataclasses.replace(job, solver=dataclasses.replace(job.solver, too_wide="shrink"))
+        for index, job in enumerate(jobs)
+        if isinstance(job.solver, Loc) and records[index]["status"] == NoResult.UNSUPPORTED
+    }
+    again = dict(
+        zip(retries, lab.records(f"{title}, shrunk", list(retries.values()), may_fail=True), strict=True)
+    )
+    return [again.get(index, record) for index, record in enumerate(records)]
 
 
 def _ended(record: Record) -> bool:

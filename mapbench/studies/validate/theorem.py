@@ -21,6 +21,7 @@ from mapbench.studies.intervals import (
     share_ceiling,
 )
 from mapbench.studies.lab import Lab, loc
+from mapbench.studies.starts import uniformly_random
 from mapbench.studies.vacuity import vacuity
 from mapbench.studies.validate.plan import TheoremCase
 from mapbench.studies.validate.runs import TRIVIAL, loc_job, model_facts, scored, single_site_jobs
@@ -46,6 +47,9 @@ def experiment(lab: Lab, cases: tuple[TheoremCase, ...]) -> tuple[pd.DataFrame, 
     exact = [Job(case.instance, "elimination", time_limit=None) for case in cases]
     records = lab.records("optima and single-site updates", exact + trivial)
     optima = {record["instance"]: record["energy"] for record in records[: len(exact)]}
+    small = [Job(case.instance, loc(radius=(2,)), 0, None, uniformly_random) for case in cases]
+    for one, run in zip(settings, lab.records("radius 2", small), strict=True):
+        one.facts["radius_2_energy"] = run["energy"]
     pending, stage = [(one, seed) for one in settings for seed in range(one.case.full_runs)], 0
     while pending:
         jobs = [_job(one, seed, stage, optima[one.case.instance.name]) for one, seed in pending]
@@ -130,6 +134,7 @@ def _row(setting: _Setting, runs: pd.DataFrame) -> dict[str, Any]:
         **{f"{name}_{end}": value for name, one in intervals.items() for end, value in one._asdict().items()},
         "constant_error": first["constant_error"],
         "single_site_error": first["single_site_error"],
+        "radius_2_error": max(0, first["radius_2_energy"] - first["upper"]) / first["best"],
         "lemma_error_high": share_ceiling(at_lemma),
         "at_optimum": int((full["error"] == 0).sum()),
         "last_gain": int(full["last_gain"].max()),

@@ -24,11 +24,16 @@ _RULE = (
     "is ruled out at that higher level. Neither assumes a law for the errors, so the limit is above 0 even "
     "if every error is 0."
 )
-_SCOPE = (
-    "These graphs are all thin, since the theorem's balls can be solved exactly only there. A pass shows "
-    "that the guarantee is met, and not that its φ, K or step count is needed: compare the steps that were "
-    "used."
-)
+
+
+def _scope(cases: pd.DataFrame) -> str:
+    real = cases[cases["theorem_vacuous"] == NOT_VACUOUS]
+    return (
+        "The cases that count are all thin graphs, since the theorem's balls are too wide to solve on "
+        "others. A solver whose every radius was 1 would fail them. But a pass shows only that the "
+        "guarantee is met, and not that its φ, K or step count is needed: one run of 2n ln n steps with "
+        f"every radius 2 meets 2ε in {count_of(real['radius_2_error'] <= 2 * real['epsilon'])} of them."
+    )
 
 
 def findings(cases: pd.DataFrame) -> list[Finding]:
@@ -87,6 +92,7 @@ def section(cases: pd.DataFrame, runs: pd.DataFrame) -> Section:
             "Random": percent(row.random_error),
             "Constant": percent(row.constant_error),
             "Single-site": percent(row.single_site_error),
+            "Radius 2": percent(row.radius_2_error),
             "LOC-ALGO, worst": percent(row.worst_error),
             "Runs at the optimum": f"{row.at_optimum} of {row.full_runs}",
             "Pr[error ≤ 2ε]": f"{row.success_low:.3f} to {row.success_high:.3f}",
@@ -118,7 +124,7 @@ def section(cases: pd.DataFrame, runs: pd.DataFrame) -> Section:
             "Errors after 2n ln n steps, beside Lemma 1",
             "The proved mean error uses the exact Lemma 4 and the sharpened Lemma 3.",
         ),
-        _SCOPE,
+        _scope(cases),
     ]
     listing = runs[["instance", "seed", "iterations", "last_gain", "error", "largest_share"]]
     data = {"theorem": cases, "theorem-runs": listing.sort_values(["instance", "seed"]).convert_dtypes()}

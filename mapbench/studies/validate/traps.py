@@ -45,35 +45,39 @@ def section(lab: Lab, sweep: Sweep) -> Section:
             "K": number_span(curve["K"]),
             "Error": " to ".join(map(percent, curve["mean_error"].iloc[[0, -1]])),
             "Guarantee": " to ".join(map(percent, curve["guarantee"].iloc[[0, -1]])),
-            "Error / guarantee": percent_span(curve["tightness"]),
+            "Error / guarantee": " to ".join(map(percent, curve["tightness"].iloc[[0, -1]])),
             "Power of K": drawing.rate(exponents(curve["mean_error"], curve["K"])[0]),
             "Of ball size": drawing.rate(exponents(curve["mean_error"], curve["mean_ball"])[0]),
-            "Guarantee's power of K": drawing.rate(exponents(curve["guarantee"], curve["K"])[0]),
         }
         for graph, curve in points.groupby("graph", sort=False)
     )
+    powers = listed(f"{row['Graph']} {row['Power of K']}" for _, row in cells.iterrows())
+    at_largest = points.groupby("graph")["tightness"].last()
+    tightness = (
+        f"At φ = {SMALL_PHI} traps reach {percent_span(points['tightness'])} of it, and "
+        f"{percent_span(at_largest)} at each graph's largest K."
+    )
     findings = [
         Finding(
-            "From a trapped start: the error against K",
-            MEASURED,
-            listed(f"{row['Error']} ({row['Graph']}, K = {row['K']})" for _, row in cells.iterrows()) + ".",
+            "From a trapped start: the error against K", MEASURED, f"It goes as K to these powers: {powers}."
         ),
-        Finding(
-            "How tight the sharpened guarantee is",
-            MEASURED,
-            f"Traps reach {percent_span(points['tightness'])} of it, at φ = {SMALL_PHI}.",
-        ),
+        Finding("How tight the sharpened guarantee is", MEASURED, tightness),
     ]
     method = (
         "Theorem 1 is for any start, and geometry matters at the worst one. A trap is a ferromagnet "
         "started against a field. At each node the field is just below the least |∂S| / |S| over the sets "
         "S that share a ball of radius K with it, so no ball gains by turning, at any φ and after any "
-        "number of steps. Each K has its own instance, and its error is exact. The worst mean error on "
-        "that graph therefore lies at or above the solid line, and on that instance at or below the dashed "
-        f"guarantee, which is for φ = {SMALL_PHI}. Single-site updates are held too, and all 1 is optimal, "
-        "so traps are vacuous as support for a bound: they show how little it can be improved."
+        "number of steps. That ratio falls as 1/K on a lattice. On an infinite tree of degree d it never "
+        "falls below d − 2, and the expander follows the tree until its balls hold cycles. Each K has its "
+        "own instance and H*, and its error is exact. The worst mean error on that graph therefore lies at "
+        "or above the solid line, and on that instance at or below the dashed guarantee, which is for φ = "
+        f"{SMALL_PHI}. Single-site updates are held too, and all 1 is optimal, so traps are vacuous as "
+        "support for a bound: they show by how much, at most, it could be improved."
     )
-    note = "Powers are fitted as above. These errors have no noise, so an interval shows only how they bend."
+    note = (
+        "Pairs are at the smallest and the largest K. Powers are fitted as above. These errors have no "
+        "noise, so an interval shows only how they bend."
+    )
     blocks: list[Block] = [method, _picture(points), Table.of(cells, "Errors from a trapped start", note)]
     return Section("When do local rules work? From a trapped start", blocks, findings)
 
