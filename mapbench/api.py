@@ -60,10 +60,10 @@ def solve(
         attempt = Attempt(model, clock, budget, labels)
 
         def set_up() -> Run:
-            run, form = attempt.set_up()
+            run = attempt.set_up()
             run.wants_proof = wants_proof
             if progress:
-                run.on_progress = lambda *row: progress(verdict.trace_row(model, form, *row))
+                run.on_progress = lambda *row: progress(verdict.trace_row(run, run, *row))
             return run
 
         def search() -> StopReason:
@@ -75,11 +75,11 @@ def solve(
         stop_reason = attempt.stop_reason(search, method.name, is_ours)
         # An outside solver gets no credit for our fallback, and is not timed while we score its answer.
         if attempt.started and not method.is_outside:
-            _offer_what_is_left(attempt.started[0])
-        run, form = attempt.started or attempt.stand_in()
+            _offer_what_is_left(attempt.started)
+        run = attempt.started or attempt.stand_in()
         run.wants_proof = wants_proof
         with clock.paused() if method.is_outside else contextlib.nullcontext():
-            result = verdict.conclude(run, form, method.name, budget.seed, stop_reason)
+            result = verdict.conclude(run, method.name, budget.seed, stop_reason)
     # A caller's loop must learn of a Ctrl-C even if it came too late to matter.
     return dataclasses.replace(result, stop_reason=StopReason.INTERRUPTED) if ctrl_c.pressed else result
 
@@ -95,6 +95,10 @@ def _search(method: Solver, run: Run) -> StopReason:
     run.working = None
     if run.wants_proof and run.proof is None and not run.clock.interrupted:
         registry.configured("auto", {"search_too": False}).search(run)
+    if verdict.is_beyond_floats(run):
+        with run.clock.paused():
+            from mapbench.solvers.exact.rebalancing import settle_exactly
+        settle_exactly(run, takes_labels=not method.is_outside)
     return stop_reason
 
 

@@ -54,22 +54,25 @@ def forecast(model: Model, **options: Any) -> Forecast:
 @_by_elimination
 def log_partition(model: Model, **options: Any) -> float:
     """ln Z = ln Σ exp(-energy). For a Bayesian network, the log-probability of the evidence."""
-    return _summed(model, options, "log_partition")[1]
+    tree, value = _summed(model, options, "log_partition")
+    return 0.0 - (tree.run.floor + value)
 
 
 @_by_elimination
 def probability(model: Model, assignment: ArrayLike, **options: Any) -> float:
     """exp(-energy) / Z: the probability of a full assignment, given the evidence."""
-    log_z = _summed(model, options, "probability")[1]
-    _require_possible(log_z)
-    return min(1.0, math.exp(-model.energy(assignment) - log_z))
+    tree, value = _summed(model, options, "probability")
+    _require_possible(value)
+    if model.energy(assignment) == math.inf:
+        return 0.0
+    return math.exp(min(0.0, value - float(model.exact_total(assignment) - tree.run.baseline.floor)))
 
 
 @_by_elimination
 def marginals(model: Model, **options: Any) -> list[Floats]:
     """For each variable, the probability of each of its labels given the evidence."""
-    tree, log_z = _summed(model, options, "marginals", calibrated=True)
-    _require_possible(log_z)
+    tree, value = _summed(model, options, "marginals", calibrated=True)
+    _require_possible(value)
     weights, graph = np.exp(-tree.calibrate(SUM)), tree.run.graph
     weights /= np.repeat(np.add.reduceat(weights, graph.unary_start[:-1]), graph.cardinalities)
     return per_variable(tree.run, weights, 0.0)
@@ -105,11 +108,18 @@ def min_max(model: Model, **options: Any) -> MinMax:
 def _summed(
     model: Model, options: dict[str, Any], name: str, calibrated: bool = False
 ) -> tuple[BucketTree, float]:
+    """The tree, and its value: -ln Z less its run's floor."""
     run, possible = untimed_run(model)
     require_no_cutoff(model, name)
-    tree = Elimination.configure(options, name).tree(run, calibrated=calibrated)
+    method = Elimination.configure(options, name)
+    tree = method.tree(run, calibrated=calibrated)
     tree.eliminate(SUM)
-    return tree, 0.0 - (run.floor + tree.value()) if possible else -math.inf
+    if not possible:
+        return tree, math.inf
+    # A large ln Z needs only its leading digits, but a probability needs those after the point.
+    unit = max(1.0, abs(run.floor + tree.value())) if name == "log_partition" else 1.0
+    tree = method.precise(tree, SUM, calibrated, unit)
+    return tree, tree.value()
 
 
 def require_no_cutoff(model: Model, name: str) -> None:
@@ -127,8 +137,8 @@ def require_no_cutoff(model: Model, name: str) -> None:
         )
 
 
-def _require_possible(log_z: float) -> None:
-    if log_z == -math.inf:
+def _require_possible(value: float) -> None:
+    if value == math.inf:
         raise InputError("the model and its evidence allow no assignment, so probabilities are undefined")
 
 

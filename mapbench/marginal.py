@@ -1,8 +1,9 @@
 """Marginal MAP."""
 
+import dataclasses
 import math
-import sys
 from collections.abc import Callable, Hashable, Iterable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,21 @@ from numpy.typing import ArrayLike
 from mapbench.api import DEFAULT_TIME_LIMIT
 from mapbench.errors import InputError
 from mapbench.inference import require_no_cutoff
-from mapbench.kernels.normal_form import NormalForm
 from mapbench.model import Model
 from mapbench.model.arrays import Ints, as_integers, first_true
 from mapbench.model.assignment_layout import Layout
 from mapbench.model.evidence import query_of_names
-from mapbench.result import BoundSource, Result, Status, TraceRow
+from mapbench.result import Result, StopReason, TraceRow
+from mapbench.runtime.clock import Clock, OutOfTime
 from mapbench.runtime.interrupts import ctrl_c_held
-from mapbench.solvers.marginal.attempt import searched
-from mapbench.solvers.marginal.search import MarginalOptions
-from mapbench.solvers.run import RELATIVE_GAP
+from mapbench.solvers import verdict
+from mapbench.solvers.attempt import Attempt
+from mapbench.solvers.marginal.search import MarginalOptions, MarginalSearch
 from mapbench.solvers.start import Budget, check_model, check_progress
+from mapbench.solvers.verdict import Claims
+from mapbench.status import ABSOLUTE_GAP
 
 
-@ctrl_c_held()
 def marginal_map(
     model: Model,
     query: ArrayLike | None = None,
@@ -42,45 +44,53 @@ def marginal_map(
     The energy is -ln of that sum. If `details["energy_is_exact"]` is false, the sum was too wide to
     take in full, and the energy is an upper bound on the assignment's true one.
     """
-    budget, settings = (
-        Budget.of(time_limit, seed, threads),
-        MarginalOptions.configure(options, "marginal_map"),
-    )
+    budget = Budget.of(time_limit, seed, threads)
+    settings = MarginalOptions.configure(options, "marginal_map")
     check_progress(progress)
     check_model(model)
     variables = _checked_query(model, query, query_names)
     require_no_cutoff(model, "marginal_map")
-    report = (lambda *row: progress(_row(*row))) if progress else None
-    search, form, stop_reason = searched(model, variables, budget, settings, report)
-    run, clock = search.run, search.run.clock
-    seconds, energy, bound = _row(form, clock.seconds, search.cost, search.bound)
+    with Clock().running() as clock, ctrl_c_held() as ctrl_c:
+        attempt, begun = Attempt(model, clock, budget), []
 
-    assignment, bound, tolerance = None, min(bound, energy), 0.0
-    if energy < math.inf:
-        assignment = np.maximum(search.labels, model.observed, dtype=np.int64)[variables]
-        ulps = 4 * sys.float_info.epsilon * form.floor_magnitude + 2 * search.rounding(search.cost)
-        tolerance = RELATIVE_GAP * max(1, abs(energy)) + ulps
-        status = Status.OPTIMAL if energy - bound <= tolerance else Status.FEASIBLE
-    else:
-        status = Status.INFEASIBLE if bound == math.inf else Status.UNKNOWN
-    rows = (_row(form, *row) for row in search.trace)
-    trace = [TraceRow(row.seconds, max(row.energy, energy), min(row.lower_bound, bound)) for row in rows]
-    return Result(
-        assignment=assignment,
-        energy=energy,
-        lower_bound=bound,
-        tolerance=tolerance,
-        status=status,
-        stop_reason=stop_reason,
-        bound_source=BoundSource.EXACT_METHOD,
-        solver="marginal-map",
-        seed=budget.seed,
-        seconds=seconds,
-        compile_seconds=clock.compile_seconds,
-        trace=(*trace, TraceRow(seconds, energy, bound)),
-        details=run.details | {"query": variables, "energy_is_exact": search.is_exact},
-        layout=Layout.of(model, variables),
-    )
+        def work() -> StopReason:
+            run = attempt.set_up()
+            run.offer(run.initial_labels())
+            begun.append(search := MarginalSearch(run, variables, settings))
+            if progress:
+                search.found.on_progress = lambda *row: progress(
+                    verdict.trace_row(search.run, search.found, *row)
+                )
+            try:
+                return search.search() if run.bound < math.inf else StopReason.COMPLETED
+            except OutOfTime:
+                return StopReason.TIME_LIMIT
+
+        stop_reason = attempt.stop_reason(lambda: ctrl_c.beside(work, clock), "marginal MAP")
+        if not begun:
+            begun.append(search := MarginalSearch(run := attempt.stand_in(), variables, settings))
+            search.found.keep(run.initial_labels(), run.best_cost)
+        return _concluded(begun[0], variables, budget.seed, stop_reason)
+
+
+def _concluded(search: MarginalSearch, query: Ints, seed: int, stop_reason: StopReason) -> Result:
+    search.found.close()
+    run, found, model = search.run, search.found, search.run.model
+    labels = np.maximum(search.labels, model.observed, dtype=np.int64)
+    cost, allowed, is_exact = found.best_cost, search.allowed_gap(), search.is_exact
+    total = highest = model.exact_total(labels) if found.best is not None else math.inf
+    if not search.hidden.any():
+        is_exact = True
+    elif cost < math.inf:
+        error = search.rounding(cost) if search.error is None else search.error
+        error += run.baseline.error(abs(cost) + search.log_terms, False)
+        total = run.baseline.floor + Fraction(cost)
+        highest, is_exact = total + Fraction(error), is_exact and error <= ABSOLUTE_GAP
+    bound = run.energy_bound(found.bound, found.first_bound)
+    claims = Claims(labels[query], total if is_exact else highest, highest, bound, allowed)
+    run.details |= {"query": query, "energy_is_exact": is_exact}
+    result = verdict.result_of(run, found, claims, "marginal-map", seed, stop_reason)
+    return dataclasses.replace(result, layout=Layout.of(model, query))
 
 
 def _checked_query(model: Model, query: ArrayLike | None, names: Iterable[Hashable] | None) -> Ints:
@@ -100,8 +110,3 @@ def _checked_query(model: Model, query: ArrayLike | None, names: Iterable[Hashab
     if (variable := first_true(np.bincount(variables) > 1)) is not None:
         raise InputError(f"the query names variable {variable} twice")
     return variables
-
-
-def _row(form: NormalForm, seconds: float, cost: float, bound: float) -> TraceRow:
-    ulps = 2 * sys.float_info.epsilon * (form.floor_magnitude + abs(bound)) if bound < math.inf else 0.0
-    return TraceRow(seconds, form.floor + cost, form.floor + bound - ulps)

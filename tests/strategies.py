@@ -7,6 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import mapbench as mb
+from tests import oracle
 
 SCALES = [1.0, 1e-9, 1e-3, 1e6, 1e12]
 
@@ -71,3 +72,52 @@ def any_models():
         submodular_models(),
         submodular_models(max_variables=5, max_labels=4),
     )
+
+
+@st.composite
+def penalised_models(draw, max_labels=3, max_arity=3):
+    """Costs near 1 beside penalties of 1e3 to 1e15, which are paid, avoided, cancelled or observed away."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
+    count, whole, metric = draw(st.integers(2, 6)), draw(st.booleans()), draw(st.booleans())
+    sizes = np.full(count, max_labels) if metric else rng.integers(2, max_labels + 1, count)
+    penalty = 10.0 ** draw(st.integers(3, 15)) * (1 if whole else rng.choice([1, rng.uniform(0.5, 1)]))
+    merges, scale = draw(st.booleans()), 1.0 if whole else draw(st.sampled_from([1.0, 1.0, 1e-13, 1e-6, 1e6]))
+
+    def small(scope):
+        shape = sizes[list(scope)]
+        costs = rng.integers(-9, 10, shape).astype(float) if whole else rng.normal(size=shape)
+        return abs(costs.flat[0]) * (1 - np.eye(max_labels)) if metric and len(scope) == 2 else costs
+
+    def scope_of(arity):
+        return tuple(rng.permutation(count)[:arity].tolist())
+
+    largest = 2 if metric else max_arity
+    scopes = [*((v,) for v in range(count)), *(scope_of(rng.integers(2, largest + 1)) for _ in range(count))]
+    factors, constant = [(scope, small(scope)) for scope in scopes], 0.0
+    for kind in rng.choice(["tie", "tie", "avoided", "reward", "paid", "offset"], rng.integers(1, 5)):
+        u, v = scope_of(2)
+        x, y = np.arange(sizes[u]), np.arange(sizes[v])
+        sparse = rng.random((len(x), len(y))) < 0.3
+        added = {
+            "tie": [((u,), x**2), ((v,), y**2), ((u, v), -2 * np.outer(x, y))],
+            "avoided": [((u, v), 1 - np.eye(max_labels) if metric else sparse)],
+            "reward": [((u,), -1 * (x == 1)) if metric else ((u, v), -1 * sparse)],
+            "paid": [((u,), x == 0), ((u,), x != 0)],
+            "offset": [((u,), np.ones(len(x))) if rng.random() < 0.5 else ((u, v), np.ones(sparse.shape))],
+        }[kind]
+        constant -= penalty * (kind in ("paid", "offset")) * rng.integers(2)
+        factors += [(scope, penalty * table + merges * small(scope)) for scope, table in added]
+    model = mb.Model.from_factors(sizes, factors, constant=constant * scale)
+    weights = np.full(model.num_factors, scale)
+    model = dataclasses.replace(model, weights=weights * (1 if whole else rng.choice([1, 1, 0.3])))
+    if draw(st.booleans()):
+        model = model.given({v: rng.integers(sizes[v]) for v in scope_of(rng.integers(1, 3))})
+    if draw(st.integers(0, 2)) == 2:
+        best = oracle.optimum(model)
+        margins = [-scale, 0, math.ulp(best), 0.01 * scale, scale, 10 * scale]
+        model = dataclasses.replace(model, cutoff=best + draw(st.sampled_from(margins)))
+    return model
+
+
+def any_penalised_models():
+    return st.one_of(penalised_models(), penalised_models(max_labels=2, max_arity=2))

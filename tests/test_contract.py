@@ -12,7 +12,7 @@ import mapbench as mb
 from mapbench.solvers.registry import OWN_SOLVERS, PEERS
 from tests import oracle
 from tests.outside.peers import needs
-from tests.strategies import any_models
+from tests.strategies import any_models, any_penalised_models
 
 SOLVERS = [*OWN_SOLVERS, *(pytest.param(peer, marks=needs(peer)) for peer in PEERS)]
 pytestmark = pytest.mark.parametrize("name", SOLVERS)
@@ -42,15 +42,16 @@ def solve_or_reject(model, name, **arguments):
     reject()
 
 
-def test_answer_is_valid_and_status_honest(name):
+@pytest.mark.parametrize("models", [any_models, any_penalised_models])
+def test_answer_is_valid_and_status_honest(name, models):
     @examples_for(name)
-    @given(model=any_models())
+    @given(model=models())
     def check(model):
         result = solve_or_reject(model, name)
         oracle.assert_honest(model, result)
         assert result.stop_reason != "time limit"
         if name in ALWAYS_PROVES:
-            assert result.status == ("optimal" if oracle.optimum(model) < math.inf else "infeasible")
+            assert result.status == oracle.proved_status(model)
         assert json.loads(json.dumps(result.to_json(), allow_nan=False))["status"] == result.status
 
     check()
@@ -65,7 +66,7 @@ def test_never_worse_than_the_start_whatever_the_time(name):
         result = solve_or_reject(model, name, start=start, seed=seed, time_limit=time_limit)
         oracle.assert_honest(model, result)
         if (energy := model.energy(start)) < math.inf:
-            assert result.energy <= energy + oracle.optimality_tolerance(model, energy)
+            assert result.energy <= energy
 
     check()
 

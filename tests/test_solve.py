@@ -69,7 +69,7 @@ def test_solves_on_several_threads_do_not_disturb_each_other():
     assert together == [mb.solve(model, name).energy for name in names]
 
 
-def test_a_bound_that_the_runs_own_assignment_refutes_is_withdrawn():
+def test_a_bound_that_the_runs_own_assignment_refutes_is_an_error_and_is_withdrawn(caplog):
     @dataclass(frozen=True, kw_only=True)
     class Boaster(Solver):
         name = "boaster"
@@ -81,6 +81,9 @@ def test_a_bound_that_the_runs_own_assignment_refutes_is_withdrawn():
     result = mb.solve(spin_glass(4, 4), Boaster())
     assert result.status == "feasible"
     assert result.details["rejected_bound"] > result.energy > result.lower_bound
+    assert [(r.levelname, r.message[:19]) for r in caplog.records if "bound" in r.message] == [
+        ("ERROR", "boaster is at fault")
+    ]
 
 
 def test_results_do_not_depend_on_the_hash_seed():

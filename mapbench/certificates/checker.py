@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mapbench.certificates.certificate import Certificate
 from mapbench.certificates.fingerprint import mismatch
-from mapbench.certificates.problem import InvalidProof, Problem, exact_factors, require
+from mapbench.certificates.problem import Factor, InvalidProof, exact_factors, require, whole_problem
 from mapbench.certificates.steps import Checker
 from mapbench.errors import InputError
 from mapbench.formats.text.paths import FilePath
 from mapbench.model import Model
-from mapbench.status import Status
+from mapbench.status import ABSOLUTE_GAP, Exact, Status, rounded_down, status_of, tolerance
 
-_RELATIVE_GAP, _FEW_ULPS = Fraction(1, 10**9), Fraction(1, 2**50)
+_FEW_ULPS, _ABSOLUTE_GAP = Fraction(1, 2**48), Fraction(ABSOLUTE_GAP)
 
 
 @dataclass(frozen=True)
@@ -59,52 +60,46 @@ def _checked(model: Model, certificate: Certificate) -> Verification:
     one, allowed = 1 << units.bits, units.beyond_any_total
     finite = [table[table < allowed].tolist() or [0] for _, table in factors]
     floor, highest = sum(map(min, finite)), sum(map(max, finite))
-    magnitude = sum(abs(min(entries)) for entries in finite)
     whole = all(entry % one == 0 for entries in finite[:-1] for entry in entries)
     cutoff = math.ceil(Fraction(model.cutoff) * one) if model.cutoff < math.inf else allowed
 
-    energy = None
-    if certificate.assignment is not None:
-        labels = model.check_assignment(certificate.assignment).tolist()
-        require(
-            all(seen in (-1, label) for seen, label in zip(model.observed, labels, strict=True)),
-            "evidence is broken",
-        )
-        energy = sum(table[tuple(labels[v] for v in scope)] for scope, table in factors)
-        require(energy < allowed and energy / one < model.cutoff, "its assignment is infeasible")
+    terms = [] if certificate.assignment is None else _terms(model, factors, certificate.assignment)
+    enough = sum(terms) if terms else min(cutoff, highest)
+    require(not terms or (enough < allowed and enough / one < model.cutoff), "its assignment is infeasible")
+    energy: Exact = Fraction(enough, one) if terms else math.inf
+    excess = max(0, enough - floor)
+    allowed_gap = tolerance(Fraction(excess, one), whole)
 
-    problem = Problem(0, {v: np.zeros(size, object) for v, size in enumerate(model.cardinalities)}, [])
-    for scope, table in factors:
-        problem.add(scope, table)
-    problem = problem.keeping({v: [label] for v, label in enumerate(model.observed.tolist()) if label >= 0})
-    enough = min(cutoff, highest) if energy is None else energy
-    bound = Checker(units, 2 * max(0, enough - floor) + 1024, iter(certificate.proof)).rounded_bound(problem)
+    precision = int(Fraction(allowed_gap) * one / 2) if terms else 0
+    checker = Checker(units, 2 * excess + 1024, precision, iter(certificate.proof))
+    units_proved = checker.rounded_bound(whole_problem(model, factors))
+    bound: Exact = math.inf if units_proved > highest else Fraction(units_proved, one)
+    status, proved = status_of(energy, bound, allowed_gap, model.cutoff), rounded_down(bound)
+    if status == Status.INFEASIBLE:
+        return Verification(True, status, lower_bound=math.inf)
 
-    if energy is None and (bound > highest or bound / one >= model.cutoff):
-        return Verification(True, Status.INFEASIBLE, lower_bound=math.inf)
-    require(certificate.lower_bound is not None, "it claims infeasibility, and does not prove it")
-    excess = max(0, (bound if energy is None else energy) - floor)
-    rounding = _FEW_ULPS * (magnitude + excess)
-    exact = whole and excess < one << 53
-    tolerance = rounding + (0 if exact else _RELATIVE_GAP * excess)
-    proved = _rounded_down(Fraction(bound, one))
-    claimed = Fraction(certificate.lower_bound or 0) * one
-    require(
-        claimed <= bound + tolerance, f"it claims the bound {certificate.lower_bound}, and proves {proved}"
-    )
-    if energy is None:
+    if certificate.lower_bound is None:
+        require(float(bound) >= model.cutoff, "it claims infeasibility, and does not prove it")
+    else:
+        overstated = Fraction(certificate.lower_bound) - bound > allowed_gap
+        require(not overstated, f"it claims the bound {certificate.lower_bound}, and proves {proved}")
+    if not terms:
         require(certificate.energy is None, "it claims an energy, and has no assignment")
-        return Verification(True, lower_bound=proved)
-    terms = sum(abs(table[tuple(labels[v] for v in scope)]) for scope, table in factors)
-    claim_holds = (
-        certificate.energy is not None
-        and abs(Fraction(certificate.energy) * one - energy) <= 4 * _FEW_ULPS * terms
+        return Verification(True, status, lower_bound=proved)
+    # Costs that came from logarithms may differ in their last bits on another platform.
+    ulps = min(
+        _FEW_ULPS * Fraction(sum(map(abs, terms)), one),
+        max(_FEW_ULPS * Fraction(abs(enough), one), _ABSOLUTE_GAP),
     )
-    require(claim_holds, f"it claims the energy {certificate.energy}, and has {energy / one}")
-    closed = bound >= energy if exact else energy - bound <= tolerance
-    return Verification(True, Status.OPTIMAL if closed else Status.FEASIBLE, energy / one, proved)
+    require(
+        certificate.energy is not None and abs(Fraction(certificate.energy) - Fraction(enough, one)) <= ulps,
+        f"it claims the energy {certificate.energy}, and has {float(energy)}",
+    )
+    return Verification(True, status, float(energy), proved)
 
 
-def _rounded_down(value: Fraction) -> float:
-    nearest = float(value)
-    return nearest if nearest <= value else math.nextafter(nearest, -math.inf)
+def _terms(model: Model, factors: list[Factor], assignment: ArrayLike) -> list[int]:
+    labels, is_seen = model.check_assignment(assignment), model.observed >= 0
+    require((labels == model.observed)[is_seen].all(), "evidence is broken")
+    places = np.where(is_seen, 0, labels).tolist()
+    return [table[tuple(places[v] for v in scope)] for scope, table in factors]

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,8 @@ Table = Any
 """A numpy array of Python integers, which never round or overflow."""
 Factor = tuple[tuple[int, ...], Table]
 
-MAX_BUCKET = 1 << 26
+MAX_BUCKET, MAX_EXACT_BUCKET = 1 << 26, 1 << 22
+"""In 64-bit integers, and in Python's."""
 
 
 class InvalidProof(Exception):
@@ -96,8 +97,16 @@ class Problem:
         return smaller
 
 
-def eliminate(tables: list[Factor], order: Iterable[int]) -> list[Factor]:
-    """Replace the tables of each variable in turn by the minimum of their sum over its labels."""
+def eliminate(
+    tables: list[Factor],
+    order: Iterable[int],
+    largest: int = MAX_BUCKET,
+    visit: Callable[[Factor], None] = lambda _: None,
+) -> list[Factor]:
+    """Replace the tables of each variable in turn by the minimum of their sum over its labels.
+
+    `visit` is given each such sum, with that variable first.
+    """
     live, holding, numbers = dict(enumerate(tables)), defaultdict(list), itertools.count(len(tables))
     for number, (scope, _) in live.items():
         for variable in scope:
@@ -106,12 +115,13 @@ def eliminate(tables: list[Factor], order: Iterable[int]) -> list[Factor]:
         bucket = [live.pop(number) for number in holding[variable] if number in live]
         require(bucket, f"variable {variable} cannot be eliminated, since it is not there")
         sizes = {v: size for scope, table in bucket for v, size in zip(scope, table.shape, strict=True)}
-        require(math.prod(sizes.values()) <= MAX_BUCKET, "an elimination is too wide to check")
+        require(math.prod(sizes.values()) <= largest, "an elimination is too wide to check")
         axes = [variable, *sorted(sizes.keys() - {variable})]
         total: Table = 0
         for scope, table in sorted(bucket, key=lambda factor: factor[1].size):
             aligned = table.transpose([scope.index(v) for v in axes if v in scope])
             total = total + aligned.reshape([sizes[v] if v in scope else 1 for v in axes])
+        visit((tuple(axes), total))
         live[number := next(numbers)] = tuple(axes[1:]), total.min(axis=0, keepdims=True)[0, ...]
         for other in axes[1:]:
             holding[other].append(number)
@@ -119,7 +129,10 @@ def eliminate(tables: list[Factor], order: Iterable[int]) -> list[Factor]:
 
 
 def exact_factors(model: Model) -> tuple[list[Factor], Units]:
-    """The model's factors, and last its constant, in units that hold them exactly."""
+    """The model's factors, and last its constant, in units that hold them exactly.
+
+    Of an observed variable's labels, only that one is left.
+    """
     keys = list(zip(model.table_index.tolist(), model.weights.tolist(), strict=True))
     # A shared table is converted once for each of its weights.
     user = {key: factor for factor, key in enumerate(keys)}
@@ -129,7 +142,17 @@ def exact_factors(model: Model) -> tuple[list[Factor], Units]:
     pieces = np.split(units.of(costs), np.cumsum([table.size for table in tables])[:-1])
     *converted, constant = (piece.reshape(table.shape) for piece, table in zip(pieces, tables, strict=True))
     by_key = dict(zip(user, converted, strict=True))
-    return [
-        *((tuple(model.scope(f).tolist()), by_key[key]) for f, key in enumerate(keys)),
-        ((), constant),
-    ], units
+    left = [slice(None) if seen < 0 else slice(seen, seen + 1) for seen in model.observed.tolist()]
+    factors = []
+    for factor, key in enumerate(keys):
+        scope = tuple(model.scope(factor).tolist())
+        factors.append((scope, by_key[key][(*(left[v] for v in scope), ...)]))
+    return [*factors, ((), constant)], units
+
+
+def whole_problem(model: Model, factors: list[Factor]) -> Problem:
+    sizes = np.where(model.observed < 0, model.cardinalities, 1).tolist()
+    problem = Problem(0, {v: np.zeros(size, object) for v, size in enumerate(sizes)}, [])
+    for scope, table in factors:
+        problem.add(scope, table)
+    return problem.keeping({})

@@ -1,5 +1,6 @@
 """The rules of a proof. Each gives a valid bound from any numbers: poor ones give a poor bound."""
 
+import contextlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from mapbench.certificates.certificate import Step
-from mapbench.certificates.problem import Problem, Table, Units, eliminate, require
+from mapbench.certificates.problem import (
+    MAX_EXACT_BUCKET,
+    InvalidProof,
+    Problem,
+    Table,
+    Units,
+    eliminate,
+    require,
+)
 
 _DIFFERS = {1: np.array([0, 1], object), 2: np.array([[0, 1], [1, 0]], object)}
 """z for a binary variable (its label) and for a binary pair (whether the labels differ)."""
@@ -20,6 +29,8 @@ class Checker:
     units: Units
     headroom: int
     """No bound needs to rise further than this above a problem's table minima."""
+    precision: int
+    """How much of a bound may be given up for speed."""
     nodes: Iterator[list[Step]]
 
     def rounded_bound(self, problem: Problem) -> int:
@@ -78,16 +89,17 @@ class Checker:
         return rest
 
     def solve(self, problem: Problem, order: list[int]) -> int:
-        """Eliminate in 64-bit integers, for speed, after lowering every entry to a coarser unit and a cap."""
-        tables = problem.tables()
-        shift = max(0, (self.headroom * len(tables)).bit_length() - 62)
-        lowered = [
-            (scope, (np.minimum(table - table.min(), self.headroom) >> shift).astype(np.int64))
-            for scope, table in tables
+        """Eliminate after lowering every entry to a cap: in 64 bits, unless their unit loses too much."""
+        tables = [
+            (scope, np.minimum(table - table.min(), self.headroom)) for scope, table in problem.tables()
         ]
-        return problem.sum_of_minima() + (
-            sum(int(table.min()) for _, table in eliminate(lowered, order)) << shift
-        )
+        shift, left = max(0, (self.headroom * len(tables)).bit_length() - 62), None
+        if sum((table % (1 << shift)).max() for _, table in tables) > self.precision:
+            with contextlib.suppress(InvalidProof):
+                left, shift = eliminate(tables, order, MAX_EXACT_BUCKET), 0
+        if left is None:
+            left = eliminate([(scope, (table >> shift).astype(np.int64)) for scope, table in tables], order)
+        return problem.sum_of_minima() + (sum(int(table.min()) for _, table in left) << shift)
 
     def dual(self, problem: Problem, step: Step) -> tuple[int, int, Problem]:
         """Rewrite the costs so that no assignment costs more, and sum the tables' minima.

@@ -47,7 +47,7 @@ def _facts(model: "Model") -> dict[str, Any]:
 
     with Clock().running() as clock:
         # The limit ends the search for a better order on large models.
-        run, _ = start_run(model, clock, Budget(time_limit=1))
+        run = start_run(model, clock, Budget(time_limit=1))
         forecast = Elimination(restarts=3).forecast(run)
         rho, constant, exact = estimate_growth(run.adjacency)
     most = int(model.cardinalities.max(initial=0))

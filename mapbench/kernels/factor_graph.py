@@ -7,11 +7,12 @@ import numpy as np
 
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.scalars import unsigned
+from mapbench.kernels.sums import added, summed
 from mapbench.model.arrays import Floats, Ints
 
 
 class FactorGraph(NamedTuple):
-    """A model with its evidence applied and every table's minimum taken out.
+    """A model with its evidence applied, and then every table's minimum taken out.
 
     The *cost* of labels here is their energy less the model's floor (the constant plus every
     table's minimum). No entry or weight is negative, so sums of costs never cancel and an offset
@@ -109,19 +110,21 @@ def table_size(graph: FactorGraph, factor: int) -> int:
 
 @kernel
 def total_cost(graph: FactorGraph, labels: Ints) -> float:
-    """The cost of int32 `labels`."""
-    total = 0.0
+    """The cost of int32 `labels`, to an ulp."""
+    total = lost = 0.0
     for variable in range(len(graph.cardinalities)):
-        total += graph.unary[unsigned(graph.unary_start[variable] + labels[variable])]
+        total, lost = added(
+            total, lost, graph.unary[unsigned(graph.unary_start[variable] + labels[variable])]
+        )
     if len(graph.scope) == 2 * len(graph.weight):
         for edge in range(unsigned(len(graph.weight))):
             u, v = unsigned(graph.scope[edge + edge]), unsigned(graph.scope[edge + edge + unsigned(1)])
             entry = graph.table_offset[edge] + labels[u] * graph.cardinalities[v] + labels[v]
-            total += graph.weight[edge] * graph.tables[unsigned(entry)]
-        return total
+            total, lost = added(total, lost, graph.weight[edge] * graph.tables[unsigned(entry)])
+        return summed(total, lost)
     for factor in range(len(graph.weight)):
-        total += factor_cost(graph, factor, labels)
-    return total
+        total, lost = added(total, lost, factor_cost(graph, factor, labels))
+    return summed(total, lost)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """From a model to the factor graph that solvers work on."""
 
-import math
+import sys
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +10,57 @@ from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.memory import NEGLIGIBLE, fits, refusal
 from mapbench.kernels.scalars import boolean, signed, unsigned
+from mapbench.kernels.sums import two_sum
 from mapbench.model import Model
-from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.model.arrays import Floats, Ints, exact_sum, partial_sums, starts_of
+
+EXACT_INTEGERS = 2.0**52
+"""Whole costs below this, and their sums, do not round."""
+
+
+class Baseline(NamedTuple):
+    """How a graph's costs stand to the model's energies: energy = floor + cost, but for rounding."""
+
+    floor: Fraction = Fraction()
+    """The constant, plus the minimum of each table given the evidence. No energy is lower."""
+    rounding: float = 0.0
+    """The relative error of the graph's entries."""
+    slack: float = 0.0
+    """The absolute error of their sum, from tables that are weighted after their minimum is taken out."""
+
+    is_whole: bool = False
+    """Whether the model's costs are. A run's `integer_costs` says that the graph's equal them, too."""
+
+    def error(self, cost: float, integer_costs: bool) -> float:
+        return self.slack + (0 if integer_costs and cost < EXACT_INTEGERS else self.rounding * cost)
 
 
 class NormalForm(NamedTuple):
     graph: FactorGraph
-    floor: float
-    """The constant plus every table's minimum: energy = floor + the graph's cost."""
-    floor_magnitude: float
-    """The sum of the sizes of the floor's terms, which scales its rounding error."""
+    baseline: Baseline
     integer_costs: bool
     impossible_factor: int | None
     """A factor of the model that forbids everything the evidence allows."""
+
+    @property
+    def floor(self) -> float:
+        return float(self.baseline.floor)
+
+
+class _Copies(NamedTuple):
+    """Item 2t + s is for table t with weights of sign s."""
+
+    place: Ints
+    """One more than the offset of its copy, if there is one."""
+    lowest: Floats
+    inexact: Floats
+    """The size of `lowest`, or 0 if no weight can make an entry round."""
+    crumbs: Floats
+    """Room for one for each factor; see `_Sums`."""
+
+
+_Sums = tuple[float, float, int, float]
+"""The floor, what its sum lost, how many crumbs that sum lost, and the size of its terms that can round."""
 
 
 class _Source(NamedTuple):
@@ -40,7 +79,7 @@ def normal_form(model: Model) -> NormalForm:
     unary_start = starts_of(free_labels)
     count, room = model.num_factors, _copied_entries(model) + _sliced_entries(model)
     needed = 8 * (int(unary_start[-1]) + room) + 28 * count + 4 * len(model.scope_variables)
-    if not fits(needed := needed + 32 * len(model.table_start)):
+    if not fits(needed := needed + 48 * len(model.table_start) + 4 * model.num_variables):
         raise refusal("the solvers' form of this model", needed, "no solver can do without it")
     # Upper bounds on every size: pages that are never written cost no memory.
     graph = FactorGraph(
@@ -64,16 +103,20 @@ def normal_form(model: Model) -> NormalForm:
         model.table_start,
         model.table_entries,
     )
-    copied_to = np.zeros(2 * len(model.table_start), np.int64)
-    lowest = np.empty(len(copied_to))
-    all_free = bool(free_labels.min(initial=2) > 1)
-    kept, entries, floor, error, magnitude, integer, impossible = _fill(
-        source, graph, copied_to, lowest, all_free
+    keys = 2 * len(model.table_start)
+    copies = _Copies(np.zeros(keys, np.int64), np.empty(keys), np.empty(keys), np.empty(count))
+    all_free, merged = bool(free_labels.min(initial=2) > 1), np.zeros(model.num_variables, np.int32)
+    kept, entries, (floor, lost, crumbs, inexact), whole, integer, impossible = _fill(
+        source, graph, copies, merged, all_free
     )
-    graph = graph.trimmed(kept, entries)
-    floor = math.fsum([model.constant, floor, error])
-    magnitude += abs(model.constant)
-    return NormalForm(graph, floor, magnitude, integer, None if impossible < 0 else impossible)
+    epsilon = sys.float_info.epsilon
+    baseline = Baseline(
+        Fraction(exact_sum([model.constant, floor, lost, *partial_sums(copies.crumbs[:crumbs])])),
+        rounding=(int(merged.max(initial=0)) + 4) * epsilon,
+        slack=2 * epsilon * inexact,
+        is_whole=whole,
+    )
+    return NormalForm(graph.trimmed(kept, entries), baseline, integer, None if impossible < 0 else impossible)
 
 
 def _copied_entries(model: Model) -> int:
@@ -99,21 +142,8 @@ def _sliced_entries(model: Model) -> int:
 
 
 @inlined
-def _lowest_entry(entries: Floats, first: int, end: int, sign: float) -> float:
-    lowest = np.inf
-    for entry in range(first, end):
-        lowest = sign * entries[entry] if sign * entries[entry] < lowest else lowest
-    return lowest
-
-
-@inlined
-def _all_integers(entries: Floats, first: int, end: int, scale: float, sign: float, low: float) -> bool:
-    """In the model and in the graph, which can differ where a product is whole only by rounding."""
-    for entry in range(first, end):
-        cost, shifted = scale * entries[entry], scale * (sign * entries[entry] - low)
-        if cost != np.floor(cost) or shifted != np.floor(shifted):
-            return False
-    return True
+def _scales_exactly(entry: float) -> bool:
+    return abs(entry) in (0.0, 0.5, 1.0, 2.0, np.inf)
 
 
 @inlined
@@ -133,81 +163,74 @@ def _source_entry(source: _Source, factor: int, index: int) -> int:
 
 
 @inlined
-def _added(total: float, error: float, term: float) -> tuple[float, float]:
-    """Knuth's two-sum keeps what each addition loses, since the floor's terms can cancel."""
-    rounded = total + term
-    return rounded, error + ((total - (rounded - (rounded - total))) + (term - (rounded - total)))
+def _entry(source: _Source, factor: int, index: int, sliced: bool) -> float:
+    """Of the table over the free variables, with the weight's sign."""
+    place = unsigned(_source_entry(source, signed(factor), signed(index))) if sliced else index
+    entry = source.entries[unsigned(source.table_start[unsigned(source.table_index[factor])]) + place]
+    return -entry if source.weights[factor] < 0 else entry
+
+
+@inlined
+def _with_minimum(
+    sums: _Sums, crumbs: Floats, scale: float, low: float, inexact: float, integer: bool
+) -> _Sums:
+    """The floor's terms can cancel, so it keeps what each addition loses."""
+    floor, loss = two_sum(sums[0], scale * low)
+    lost, crumbs[unsigned(sums[2])] = two_sum(sums[1], loss)
+    rounds = scale != 1 and not (integer and scale * inexact < EXACT_INTEGERS / 2)
+    return (
+        floor,
+        lost,
+        sums[2] + (crumbs[unsigned(sums[2])] != 0),
+        sums[3] + (scale * inexact if rounds else 0.0),
+    )
 
 
 @kernel
 def _fill_shared_edges(
-    source: _Source,
-    graph: FactorGraph,
-    copied_to: Ints,
-    lowest: Floats,
-    factor: int,
-    kept: int,
-    integer: bool,
-    sums: tuple[float, float, float],
-) -> tuple[int, tuple[float, float, float]]:
+    source: _Source, graph: FactorGraph, copies: _Copies, factor: int, kept: int, whole: bool, sums: _Sums
+) -> tuple[int, _Sums]:
     """Most of a large model: the run of edges from `factor` that share its table, which is copied already.
 
-    Returns how many. While `integer`, the table must be whole, and the run ends at a weight that is not.
+    Returns how many. While `whole`, the table must be whole, and the run ends at a weight that is not.
     """
-    one, (floor, error, magnitude) = unsigned(1), sums
+    one = unsigned(1)
     table, slot, count = source.table_index[factor], unsigned(source.scope_start[factor]), unsigned(0)
     first, into, into_slot = unsigned(factor), unsigned(kept), unsigned(graph.scope_start[kept])
     while first + count < len(source.weights) and source.table_index[first + count] == table:
         weight, at = source.weights[first + count], count + count
         key = unsigned(2 * table + (weight < 0))
-        if copied_to[key] == 0 or (integer and weight != np.floor(weight)):
+        if copies.place[key] == 0 or (whole and weight != np.floor(weight)):
             break
-        term = abs(weight) * lowest[key]
-        (floor, error), magnitude = _added(floor, error, term), magnitude + abs(term)
-        graph.scope[into_slot + at], graph.scope[into_slot + at + one] = (
-            source.scope[slot + at],
-            source.scope[slot + at + one],
-        )
-        graph.table_offset[into + count], graph.weight[into + count] = copied_to[key] - 1, abs(weight)
-        graph.origin[into + count], graph.scope_start[into + count + one] = (
-            first + count,
-            into_slot + at + one + one,
-        )
+        if copies.lowest[key] != 0:
+            sums = _with_minimum(
+                sums, copies.crumbs, abs(weight), copies.lowest[key], copies.inexact[key], whole
+            )
+        graph.scope[into_slot + at] = source.scope[slot + at]
+        graph.scope[into_slot + at + one] = source.scope[slot + at + one]
+        graph.table_offset[into + count], graph.weight[into + count] = copies.place[key] - 1, abs(weight)
+        graph.origin[into + count] = first + count
+        graph.scope_start[into + count + one] = into_slot + at + one + one
         count += one
-    return signed(count), (floor, error, magnitude)
+    return signed(count), sums
 
 
 @kernel
 def _fill(
-    source: _Source, graph: FactorGraph, copied_to: Ints, lowest: Floats, all_free: bool
-) -> tuple[int, int, float, float, float, bool, int]:
-    """`copied_to[2t + s]` is one more than the offset of table t's copy for weights of sign s, if any.
-
-    `all_free` says that every variable has a choice.
-    """
-    one, entries = unsigned(1), source.entries
-    kept = slots = used = unsigned(0)
-    floor, error, magnitude = 0.0, 0.0, 0.0
-    integer, whole_table, impossible = boolean(True), -1, -1
+    source: _Source, graph: FactorGraph, copies: _Copies, merged: Ints, all_free: bool
+) -> tuple[int, int, _Sums, bool, bool, int]:
+    """`merged` counts the tables in each variable's unary costs. `all_free`: every variable has a choice."""
+    one, sums = unsigned(1), (0.0, 0.0, signed(0), 0.0)
+    kept = slots = used = factor = unsigned(0)
+    whole, integer, whole_table, impossible = boolean(True), boolean(True), -1, -1
     graph.scope_start[0] = 0
-    factor = unsigned(0)
     while factor < len(source.weights):
-        table, weight = unsigned(source.table_index[factor]), source.weights[factor]
-        first, end = unsigned(source.table_start[table]), unsigned(source.table_start[table + one])
+        table, scale = unsigned(source.table_index[factor]), abs(source.weights[factor])
         begin, stop = unsigned(source.scope_start[factor]), unsigned(source.scope_start[factor + one])
-        key, sign, scale = table + table + unsigned(weight < 0), 1.0 - 2.0 * (weight < 0), abs(weight)
-        free, size, sliced = stop - begin, end - first, False
-        if all_free and free == 2 and copied_to[key] and (not integer or signed(table) == whole_table):
-            count, (floor, error, magnitude) = _fill_shared_edges(
-                source,
-                graph,
-                copied_to,
-                lowest,
-                signed(factor),
-                signed(kept),
-                integer,
-                (floor, error, magnitude),
-            )
+        key, free = table + table + unsigned(source.weights[factor] < 0), stop - begin
+        size, sliced = unsigned(source.table_start[table + one] - source.table_start[table]), False
+        if all_free and free == 2 and copies.place[key] and (not whole or signed(table) == whole_table):
+            count, sums = _fill_shared_edges(source, graph, copies, signed(factor), signed(kept), whole, sums)
             factor, kept, slots = (
                 factor + unsigned(count),
                 kept + unsigned(count),
@@ -229,37 +252,41 @@ def _fill(
                     graph.scope[slots + free] = variable
                     free, size = free + one, size * unsigned(graph.cardinalities[variable])
         shareable = free > one and not sliced
-        copy = copied_to[key] if shareable else 0
-        low = lowest[key] if copy else _lowest_entry(entries, first, end, sign)
+        copy = copies.place[key] if shareable else 0
+        low, inexact = (copies.lowest[key], copies.inexact[key]) if copy else (np.inf, 0.0)
+        for index in range(unsigned(0) if copy else size):
+            entry = _entry(source, factor, index, sliced)
+            low = entry if entry < low else low
         if low == np.inf:
             low, impossible = 0.0, signed(factor)
-
-        (floor, error), magnitude = _added(floor, error, scale * low), magnitude + abs(scale * low)
-        if integer and not (signed(table) == whole_table and weight == np.floor(weight)):
-            integer = _all_integers(entries, first, end, scale, sign, low)
-            if copy and _all_integers(entries, first, end, 1.0, sign, low):
-                whole_table = signed(table)
-
-        if copy == 0 and stop > begin:
-            home = unsigned(graph.unary_start[unsigned(graph.scope[slots] if free else source.scope[begin])])
-            possible = False
+        if whole and not (copy and signed(table) == whole_table and scale == np.floor(scale)):
+            is_whole = copy > 0
             for index in range(size):
-                entry = unsigned(_source_entry(source, signed(factor), signed(index))) if sliced else index
-                cost = sign * entries[first + entry] - low
-                possible |= cost < np.inf
-                if free > one:
-                    graph.tables[used + index] = cost
-                else:
-                    graph.unary[home + index] += scale * cost
-            if not possible:
-                impossible = signed(factor)
-            if free > one:
+                entry = _entry(source, factor, index, sliced)
+                whole &= scale * entry == np.floor(scale * entry)
+                # The two can differ where a product is whole only by rounding.
+                integer &= whole and scale * entry - scale * low == scale * (entry - low)
+                is_whole &= entry == np.floor(entry)
+            whole_table = signed(table) if is_whole else whole_table
+
+        if free == one:
+            variable = unsigned(graph.scope[slots])
+            home, merged[variable] = unsigned(graph.unary_start[variable]), merged[variable] + 1
+            for index in range(size):
+                graph.unary[home + index] += scale * _entry(source, factor, index, sliced) - scale * low
+        elif free > one:
+            for index in range(unsigned(0) if copy else size):
+                entry = _entry(source, factor, index, sliced)
+                graph.tables[used + index] = entry - low
+                inexact = inexact if _scales_exactly(entry) else abs(low)
+            if copy == 0:
                 copy, used = signed(used + one), used + size
             if shareable:
-                copied_to[key], lowest[key] = copy, low
-        if free > one:
+                copies.place[key], copies.lowest[key], copies.inexact[key] = copy, low, inexact
             graph.table_offset[kept], graph.weight[kept], graph.origin[kept] = copy - 1, scale, factor
             kept, slots = kept + one, slots + free
             graph.scope_start[kept] = slots
+        if low != 0:
+            sums = _with_minimum(sums, copies.crumbs, scale, low, inexact, integer)
         factor += one
-    return signed(kept), signed(used), floor, error, magnitude, integer, impossible
+    return signed(kept), signed(used), sums, whole, integer, impossible

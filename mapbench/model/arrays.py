@@ -1,6 +1,7 @@
 """Turning what callers pass into numpy arrays, or into an error that names the argument."""
 
 import math
+from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,8 @@ from mapbench.errors import InputError, ModelError
 from mapbench.factors import Floats, Ints
 
 Kind = Literal["costs", "potentials", "log_potentials"]
+
+_SUMMED_AT_ONCE = 1 << 14
 
 
 def _numbers(values: ArrayLike, name: str, error: type[InputError]) -> NDArray[Any]:
@@ -101,11 +104,31 @@ def first_true(mask: NDArray[np.bool_]) -> int | None:
 
 
 def partial_sums(terms: Floats) -> list[float]:
-    """A short list whose `math.fsum` is the sum of `terms`: exactly if they are few, else to a few ulps."""
-    if len(terms) <= 4096:
-        return terms.tolist()
-    # Halving seven times takes each term through seven roundings, and leaves few enough for fsum.
-    halves, rest = terms[: len(terms) // 128 * 128], terms[len(terms) // 128 * 128 :]
-    for _ in range(7):
-        halves = halves[: len(halves) // 2] + halves[len(halves) // 2 :]
-    return [math.fsum(halves.tolist()), *rest.tolist()]
+    """A short list with exactly the sum of `terms`, however they cancel.
+
+    Adding and subtracting a large power of two splits off the terms' leading bits, which then sum
+    without rounding (Rump, Ogita and Oishi, "Accurate Floating-Point Summation Part I", 2008).
+    """
+    sums: list[float] = []
+    for first in range(0, len(terms), _SUMMED_AT_ONCE):
+        rest = terms[first : first + _SUMMED_AT_ONCE]
+        while len(rest) > 256 and (largest := max(rest.max(), -rest.min())) < math.inf:
+            pivot = math.ldexp(4.0 * _SUMMED_AT_ONCE, math.frexp(largest)[1])
+            leading = rest + pivot
+            leading -= pivot
+            sums.append(float(leading.sum()))
+            rest = np.subtract(rest, leading, out=leading)
+            if np.count_nonzero(is_left := rest != 0) < len(rest) // 4:
+                rest = rest[is_left]
+        sums += rest.tolist()
+    return sums
+
+
+def exact_sum(terms: list[float]) -> Fraction | float:
+    """Without rounding, unless it is infinite."""
+    parts: list[float] = []
+    while part := math.fsum(terms + parts):
+        if math.isinf(part):
+            return part
+        parts.append(-part)
+    return -sum(map(Fraction, parts), Fraction())

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from mapbench.errors import InputError
 from mapbench.factors import Factors
 from mapbench.interop import dimod_models, networkx_graphs, pgmpy_models
 from mapbench.model import builders, display, evidence, quadratic, validation
-from mapbench.model.arrays import Floats, Ints, Kind, as_integers, first_true, partial_sums
+from mapbench.model.arrays import Floats, Ints, Kind, as_integers, exact_sum, first_true, partial_sums
 
 if TYPE_CHECKING:
     import dimod
@@ -198,11 +199,15 @@ class Model(Factors):
     def energy(self, assignment: ArrayLike) -> float:
         """The energy of a full assignment: +inf if it is forbidden, cut off or against the evidence."""
         labels = self.check_assignment(assignment)
-        sums = [term for costs in self.factor_costs(labels) for term in partial_sums(costs)]
-        total = math.fsum([self.constant, *sums])
         seen = np.flatnonzero(self.observed >= 0)
         against_evidence = (self.observed[seen] != labels[seen]).any()
+        total = float(self.exact_total(labels))
         return math.inf if against_evidence or total >= self.cutoff else total
+
+    def exact_total(self, assignment: ArrayLike) -> Fraction | float:
+        """The sum that `energy` rounds, whatever the cutoff and the evidence; +inf if it is forbidden."""
+        sums = [term for costs in self.factor_costs(assignment) for term in partial_sums(costs)]
+        return exact_sum([self.constant, *sums])
 
     def given(self, labels: Mapping[int, int]) -> Self:
         """A model with more evidence, as {variable index: label index}. The tables are shared."""

@@ -2,18 +2,18 @@
 
 import logging
 import math
-import sys
 from collections.abc import Callable
+from fractions import Fraction
 
 import numpy as np
 
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, total_cost
 from mapbench.kernels.memory import TooLargeError
-from mapbench.kernels.normal_form import NormalForm
+from mapbench.kernels.normal_form import Baseline
 from mapbench.model import Model
-from mapbench.model.arrays import Ints, starts_of
-from mapbench.result import BoundSource, StopReason
+from mapbench.model.arrays import Ints, exact_sum, partial_sums, starts_of
+from mapbench.result import StopReason
 from mapbench.runtime.clock import Clock
 from mapbench.solvers.run import Run
 from mapbench.solvers.start import Budget, start_run
@@ -22,18 +22,16 @@ from mapbench.solvers.start import Budget, start_run
 class Attempt:
     def __init__(self, model: Model, clock: Clock, budget: Budget, start: Ints | None = None) -> None:
         self._model, self._clock, self._budget, self._start = model, clock, budget, start
-        self.started: tuple[Run, NormalForm] | None = None
+        self.started: Run | None = None
         """Once it is set, scoring labels needs no compiler, which abandoned work may be holding."""
 
-    def set_up(self) -> tuple[Run, NormalForm]:
-        run, form = start_run(self._model, self._clock, self._budget)
+    def set_up(self) -> Run:
+        run = start_run(self._model, self._clock, self._budget)
         run.start = self._start
         if not (total_cost.signatures and cheapest_labels.signatures):  # type: ignore[attr-defined]
             total_cost(run.graph, run.cheapest_labels())
-        if form.impossible_factor is not None:
-            run.raise_bound(math.inf, BoundSource.TABLE_MINIMA)
-        self.started = run, form
-        return run, form
+        self.started = run
+        return run
 
     def stop_reason(self, search: Callable[[], StopReason], solver: str, is_ours: bool = True) -> StopReason:
         """Why `search` ended. Running out of memory is a refusal only while there is nothing to lose."""
@@ -46,7 +44,7 @@ class Attempt:
         except MemoryError as error:
             # Only the text is kept, since the error's frames hold the memory.
             cause = str(error) or "an allocation failed"
-        run = self.started[0] if self.started else None
+        run = self.started
         if run is None or (run.best is None and run.working is None):
             if not is_ours:
                 raise MemoryError(cause)
@@ -58,30 +56,26 @@ class Attempt:
         )
         return StopReason.MEMORY_LIMIT
 
-    def stand_in(self) -> tuple[Run, NormalForm]:
+    def stand_in(self) -> Run:
         """For Ctrl-C before the set-up ended: the start or else label 0, scored without a kernel."""
         model = self._model
         labels = np.zeros(model.num_variables, np.int32) if self._start is None else self._start
-        floor, magnitude = _floor(model)
-        form = NormalForm(_variables_alone(model), floor, magnitude, False, None)
-        run = Run(model, form.graph, False, self._clock, 0.0, np.random.default_rng(0), 1, labels, floor)
-        if (energy := model.energy(np.maximum(labels, model.observed))) < math.inf:
-            # The difference can cancel, so it must not pass for a closed gap.
-            run.best, run.best_cost = labels, max(energy - floor, sys.float_info.min)
-        return run, form
+        floor, shared = _floor(model), (self._clock, 0.0, np.random.default_rng(0), 1)
+        run = Run(model, _variables_alone(model), False, *shared, labels, Baseline(floor))
+        if (total := model.exact_total(np.maximum(labels, model.observed))) < math.inf:
+            run.best, run.best_cost = labels, float(total - floor)
+        return run
 
 
-def _floor(model: Model) -> tuple[float, float]:
-    """At most the constant plus every factor's smallest cost, and the sum of those terms' sizes."""
+def _floor(model: Model) -> Fraction:
+    """At most the constant plus every factor's smallest cost."""
     tables = np.flatnonzero(np.diff(model.table_start))
     extremes = np.zeros((2, len(model.table_start) - 1))
     for row, extreme in enumerate((np.minimum, np.maximum)[: 1 + (model.weights.min(initial=0) < 0)]):
         extremes[row, tables] = extreme.reduceat(model.table_entries, model.table_start[tables])
     extremes[np.isinf(extremes)] = 0
     terms = model.weights * extremes[(model.weights < 0).view(np.uint8), model.table_index]
-    magnitude = abs(model.constant) + float(np.abs(terms).sum())
-    # numpy sums in pairs, which rounds fewer than 64 times on the way to any term.
-    return model.constant + float(terms.sum()) - 64 * sys.float_info.epsilon * magnitude, magnitude
+    return Fraction(exact_sum([model.constant, *partial_sums(terms)]))
 
 
 def _variables_alone(model: Model) -> FactorGraph:

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -13,16 +14,16 @@ import numpy as np
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.adjacency import Adjacency, Incidence, adjacency_of, incidence_of
 from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, common_divisor, total_cost
+from mapbench.kernels.normal_form import EXACT_INTEGERS, Baseline
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.result import BoundSource, StopReason
 from mapbench.runtime.clock import Clock
+from mapbench.solvers.incumbent import TRACE_RESOLUTION, Incumbent
+from mapbench.status import RELATIVE_GAP, Exact, tolerance
 
-RELATIVE_GAP = 1e-9
-EXACT_INTEGERS = 2.0**53
-"""Sums of integers below this do not round."""
-
-_TRACE_RESOLUTION = 0.02
+_FINEST_GAP = 2.0**-46
+"""Of a cost. No method in floating point can be relied on to get closer."""
 _SHORTEST_SLICE, _LONGEST_SLICE = 0.0005, 0.05
 
 
@@ -42,7 +43,7 @@ class _Links:
 
 
 @dataclass(eq=False)
-class Run:
+class Run(Incumbent):
     """Solvers speak to a run in the graph's terms: its labels, and costs above the model's floor."""
 
     model: Model
@@ -55,11 +56,9 @@ class Run:
     threads: int
     start: Ints | None = None
     """The caller's warm start, which may be infeasible."""
-    floor: float = 0.0
-    """Added to a cost, it gives the energy."""
+    baseline: Baseline = field(default_factory=Baseline)
     setup_seconds: float = 0.0
     """What building the graph took. Scoring the answer at the end takes about as long."""
-    on_progress: Callable[[float, float, float], None] | None = None
     halt: threading.Event = field(default_factory=threading.Event)
     """Once set, this run and its parts are out of time."""
     pause: Callable[[], None] = lambda: None
@@ -67,25 +66,23 @@ class Run:
     wants_proof: bool = False
     """Whether the caller asked for a certificate."""
 
-    best: Ints | None = field(default=None, init=False)
-    """The cheapest labels of finite cost offered so far."""
-    best_cost: float = field(default=math.inf, init=False)
     working: Ints | None = field(default=None, init=False)
     """Labels that the solver improves in place. They count if it is stopped before it can offer them."""
-    bound: float = field(default=0.0, init=False)
-    bound_source: BoundSource = field(default=BoundSource.TABLE_MINIMA, init=False)
-    proved: bool = field(default=False, init=False)
-    """Whether an exact method vouches for `best`."""
+    exact_optimum: Exact | None = field(default=None, init=False)
+    """The model's lowest total, where it took exact arithmetic to close the gap."""
     details: dict[str, Any] = field(default_factory=dict, init=False)
     """Goes to `Result.details`: numbers, text, arrays, and lists and dicts of them."""
-    trace: list[tuple[float, float, float]] = field(default_factory=list, init=False)
     proof: tuple[list[list[dict[str, Any]]], float] | None = field(default=None, init=False)
     """A certificate's proof, and the bound that it shows."""
-    _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
-    _closed: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
-        self._links = _Links(self.graph)
+        super().__init__(self.clock)
+        self._links, self._bound_rounding = _Links(self.graph), 0.0
+
+    @property
+    def floor(self) -> float:
+        """Added to a cost, it gives the energy."""
+        return float(self.baseline.floor)
 
     @property
     def incidence(self) -> Incidence:
@@ -113,27 +110,50 @@ class Run:
 
     @property
     def rounding(self) -> float:
-        """The relative error of a sum of the graph's costs.
+        """At worst, the relative error of a sum of the graph's costs."""
+        return (self.model.num_factors + self.graph.num_variables + 4) * sys.float_info.epsilon
 
-        That is the worst case up to two million terms. Past that it is capped, since errors of
-        both signs then leave the true error orders of magnitude below the worst case.
-        """
-        terms = self.model.num_factors + self.graph.num_variables + 4
-        return min(terms * sys.float_info.epsilon, RELATIVE_GAP / 2)
+    def is_exact(self, cost: float) -> bool:
+        """Whether sums of the graph's costs up to this one do not round."""
+        return self.integer_costs and cost < EXACT_INTEGERS
 
     @property
     def gap_closed(self) -> bool:
-        """Whether `best` is optimal, or the graph is proved infeasible."""
-        return self.closes_gap(self.bound)
+        """Whether `best` is optimal as far as the bound's arithmetic can tell, or nothing is feasible."""
+        return self.closes_gap(self.bound, self._bound_rounding)
 
-    def closes_gap(self, bound: float) -> bool:
+    @property
+    def gap_nearly_closed(self) -> bool:
+        """Or to nine digits, which is all that a back end can do with large costs."""
+        return self.gap_closed or self.best_cost - self.bound <= RELATIVE_GAP * self.best_cost < math.inf
+
+    def closes_gap(self, bound: float, rounding: float | None = None) -> bool:
         """Whether a bound that has been through `safe_bound` would close the gap."""
-        if self.best is None:
+        best = self.best_cost
+        if best == math.inf:
             return bound == math.inf
-        gap = self.best_cost - bound
-        if not self.integer_costs:
-            return gap <= RELATIVE_GAP * self.best_cost
-        return gap < 1 if self.best_cost < EXACT_INTEGERS else gap <= 2 * self.rounding * self.best_cost
+        if self.is_exact(best):
+            return best - bound < 1
+        resolution = max(self.rounding if rounding is None else rounding, _FINEST_GAP) * best
+        # A little is left for the baseline's error.
+        return best - bound <= max(0.9 * tolerance(best), 3 * resolution)
+
+    @property
+    def target(self) -> float:
+        """A bound this high closes the gap, with room left for `safe_bound`."""
+        best = self.best_cost
+        if self.is_exact(best):
+            return best - 0.99 * self.cost_step if best < self.cost_step * EXACT_INTEGERS / 64 else best
+        return min(best - 0.4 * tolerance(best), best * (1 - max(self.rounding, _FINEST_GAP)))
+
+    def energy_bound(self, bound: float, lowest: float = 0.0) -> Exact:
+        """A bound on a cost as one on the energy. A sum over assignments can cost down to `lowest`."""
+        if bound == math.inf:
+            return bound
+        excess = Fraction(bound)
+        if error := self.baseline.error(abs(bound) - 2 * lowest, self.integer_costs and not lowest):
+            excess = max(excess - Fraction(error), Fraction(lowest))
+        return self.baseline.floor + (math.ceil(excess) if self.baseline.is_whole and not lowest else excess)
 
     def require_pairwise(self, solver: str) -> None:
         if not self.graph.is_pairwise:
@@ -164,63 +184,42 @@ class Run:
         ):
             raise IndexError("a solver offered labels that do not fit the graph")
         cost = total_cost(self.graph, labels)
-        with self._lock:
-            if cost <= self.best_cost and cost < math.inf and not self._closed:
-                self.best_cost, self.best = cost, labels
-                self.note_progress(cost)
+        with self.lock:
+            if cost <= self.best_cost:
+                self.keep(labels, cost)
         return cost
 
-    def raise_bound(self, bound: float, source: BoundSource) -> None:
+    def raise_bound(self, bound: float, source: BoundSource, rounding: float | None = None) -> None:
         """Take a lower bound on the graph's cost; +inf says that nothing is feasible.
 
-        The rounding of sums of the graph's own costs is allowed for here. A solver allows for any
-        other: cancellation among messages, integer scaling, the tolerances of an outside solver.
+        Its relative error may be `rounding`, by default that of a sum of the graph's costs. A solver
+        allows for any other: cancellation among messages, integer scaling, a back end's tolerances.
         """
-        bound = self.safe_bound(bound)
-        with self._lock:
-            if bound > self.bound and not self._closed:
-                self.bound, self.bound_source = bound, source
-                self.note_progress(self.best_cost)
+        rounding = self.rounding if rounding is None else rounding
+        bound = self.safe_bound(bound, rounding)
+        with self.lock:
+            if bound > self.bound:
+                self._bound_rounding = rounding
+                self.keep_bound(bound, source)
 
-    def safe_bound(self, bound: float) -> float:
-        """Rounded up to a possible cost where costs are whole, and otherwise down by `rounding`."""
+    def safe_bound(self, bound: float, rounding: float | None = None) -> float:
+        """Rounded up to a possible cost where sums are exact, and otherwise down by `rounding`."""
         if not bound > 0:
             return 0.0
-        if self.integer_costs and bound < EXACT_INTEGERS:
+        if self.is_exact(bound):
             return float(math.ceil(bound) + -math.ceil(bound) % self.cost_step)
-        return float(bound * (1 - self.rounding))
-
-    def close(self) -> None:
-        """Take nothing more from threads that are still winding down."""
-        with self._lock:
-            self._closed = True
+        return float(bound * (1 - (self.rounding if rounding is None else rounding)))
 
     def prove_best(self) -> None:
         """For exact methods: no labels are cheaper than those offered, or none is feasible."""
-        with self._lock:
-            # A closed run has ignored the labels that this speaks of.
-            self.proved |= not self._closed
-            self.raise_bound(self.best_cost, BoundSource.EXACT_METHOD)
+        self.raise_bound(self.best_cost, BoundSource.EXACT_METHOD)
 
     def solve_without_factors(self) -> StopReason:
         """For a graph with no factors, where each variable's cheapest label is optimal."""
         assert self.graph.num_factors == 0
         self.offer(self.cheapest_labels())
-        self.prove_best()
+        self.raise_bound(self.best_cost, BoundSource.EXACT_METHOD, sys.float_info.epsilon)
         return StopReason.COMPLETED
-
-    def note_progress(self, cost: float) -> None:
-        """Trace a cost that the solver has reached and will offer, without the work of scoring it."""
-        with self._lock:
-            now = self.clock.seconds
-            cost = min(cost, self.trace[-1][1]) if self.trace else cost
-            if self._closed or (self.trace and (cost, self.bound) == self.trace[-1][1:]):
-                return
-            if len(self.trace) > 1 and now < self.trace[-2][0] * (1 + _TRACE_RESOLUTION):
-                self.trace.pop()
-            self.trace.append((now, cost, self.bound))
-            if self.on_progress:
-                self.on_progress(now, cost, self.bound)
 
     def slices(self, first_work: int = 20_000) -> Iterator[int]:
         """Budgets for a resumable kernel, in its own units of work, until the time is up.
@@ -234,7 +233,7 @@ class Run:
             yield work
             now = self.clock.seconds
             self.pause()
-            wanted = min(max(_TRACE_RESOLUTION * now, _SHORTEST_SLICE), _LONGEST_SLICE)
+            wanted = min(max(TRACE_RESOLUTION * now, _SHORTEST_SLICE), _LONGEST_SLICE)
             work = min(max(1, math.ceil(work * min(4.0, wanted / max(now - began, 1e-7)))), 1 << 40)
 
     def part(self, graph: FactorGraph, seconds: float = math.inf, integer_costs: bool = False) -> "Run":

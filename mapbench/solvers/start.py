@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mapbench.errors import InputError
-from mapbench.kernels.normal_form import NormalForm, normal_form
+from mapbench.kernels.normal_form import normal_form
 from mapbench.model import Model
 from mapbench.options import Options, option
 from mapbench.runtime.clock import Clock
@@ -31,32 +31,24 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def start_run(model: Model, clock: Clock, budget: Budget) -> tuple[Run, NormalForm]:
+def start_run(model: Model, clock: Clock, budget: Budget) -> Run:
+    """Its bound is infinite if some factor allows nothing."""
     check_model(model)
-    form = normal_form(model)
+    graph, baseline, integer_costs, impossible = normal_form(model)
     time_limit = math.inf if budget.time_limit is None else budget.time_limit
-    rng, threads = np.random.default_rng(budget.seed), budget.threads or available_cores()
-    run = Run(
-        model,
-        form.graph,
-        form.integer_costs,
-        clock,
-        time_limit,
-        rng,
-        threads,
-        floor=form.floor,
-        setup_seconds=clock.seconds,
-    )
-    if form.impossible_factor is not None:
-        factor = model.describe_factor(form.impossible_factor)
+    shared = clock, time_limit, np.random.default_rng(budget.seed), budget.threads or available_cores()
+    run = Run(model, graph, integer_costs, *shared, baseline=baseline, setup_seconds=clock.seconds)
+    if impossible is not None:
+        factor = model.describe_factor(impossible)
         run.details["infeasible_because"] = f"{factor} forbids all that the evidence allows"
-    return run, form
+        run.bound, run.proof = math.inf, ([[]], math.inf)
+    return run
 
 
 def untimed_run(model: Model, seed: int = 0) -> tuple[Run, bool]:
     """A run with no time limit, and whether every factor allows something."""
-    run, form = start_run(model, Clock.current() or Clock(), Budget(seed=seed))
-    return run, form.impossible_factor is None
+    run = start_run(model, Clock.current() or Clock(), Budget(seed=seed))
+    return run, run.bound < math.inf
 
 
 def check_model(model: object) -> None:

@@ -1,97 +1,134 @@
-"""From a finished run to a result. This is the only place that says `optimal` or `infeasible`."""
+"""From a finished run to a result, in exact arithmetic on the model itself."""
 
+import dataclasses
+import logging
 import math
-import sys
+from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.normal_form import NormalForm
-from mapbench.model import Model
+from mapbench.model.arrays import Ints
 from mapbench.model.assignment_layout import Layout
 from mapbench.result import BoundSource, Result, Status, StopReason, TraceRow
-from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, Run
+from mapbench.solvers.incumbent import Incumbent
+from mapbench.solvers.run import Run
+from mapbench.status import RELATIVE_GAP, Exact, rounded_down, status_of, tolerance
 
 
-def energy_bound(model: Model, form: NormalForm, bound: float) -> float:
-    """A bound on the graph's cost as one on the model's energy, rounded to the safe side."""
-    magnitude = form.floor_magnitude + bound
-    exact = form.integer_costs and model.constant.is_integer() and magnitude < EXACT_INTEGERS
-    if exact or bound == math.inf:
-        return form.floor + bound
-    return form.floor + bound - 2 * sys.float_info.epsilon * magnitude
+def is_beyond_floats(run: Run) -> bool:
+    """Whether the gap is closed to nine digits, and yet rounding leaves the status open."""
+    cost, gap = run.best_cost, run.best_cost - run.bound
+    # An outside solver states its bound as an energy, whose last bits may be coarser than that.
+    is_as_stated = run.bound_source == BoundSource.OUTSIDE_SOLVER and gap <= 16 * math.ulp(run.floor)
+    if run.best is None or gap < 0 or not (run.gap_nearly_closed or is_as_stated):
+        return False
+    if run.wants_proof and run.proof and cost - run.proof[1] <= RELATIVE_GAP * cost:
+        gap = cost - run.proof[1]
+    error, cutoff = run.baseline.error(cost, run.integer_costs), run.model.cutoff
+    # It is the rounded energy that the cutoff is compared with.
+    doubt = gap + 2 * error + math.ulp(cutoff) if gap or error else -1.0
+    if cutoff < math.inf and abs(Fraction(cutoff) - run.baseline.floor - Fraction(cost)) <= doubt:
+        return True
+    return cost > 0 and gap + 2 * error > tolerance(cost, run.baseline.is_whole)
 
 
-def _tolerance(form: NormalForm, energy: float) -> float:
-    """How far above the optimum an energy may be when it is called optimal."""
-    if energy == math.inf:
-        return 0.0
-    cost = max(0.0, energy - form.floor)
-    exact = form.integer_costs and cost < EXACT_INTEGERS
-    return (0 if exact else RELATIVE_GAP * cost) + 4 * sys.float_info.epsilon * (form.floor_magnitude + cost)
+class Claims(NamedTuple):
+    assignment: Ints | None
+    total: Exact
+    """The assignment's, whatever the cutoff; +inf without one."""
+    highest: Exact
+    """At least the true total, which marginal MAP knows only to rounding."""
+    bound: Exact
+    allowed_gap: float
 
 
-def conclude(run: Run, form: NormalForm, solver: str, seed: int, stop_reason: StopReason) -> Result:
-    model = run.model
+def conclude(run: Run, solver: str, seed: int, stop_reason: StopReason) -> Result:
     run.close()
-    if run.bound > run.best_cost * (1 + RELATIVE_GAP):
-        # Only a faulty solver gets here. Its assignment is checked, so that is what stands.
-        run.details["rejected_bound"] = form.floor + run.bound
-        run.bound, run.bound_source, run.proved = 0.0, BoundSource.TABLE_MINIMA, False
-        run.trace = [(seconds, cost, 0.0) for seconds, cost, _ in run.trace]
+    assignment, total = _best_assignment(run)
+    allowed = tolerance(total - run.baseline.floor, run.baseline.is_whole) if total < math.inf else 0.0
+    bound = run.energy_bound(run.bound) if run.exact_optimum is None else run.exact_optimum
+    result = result_of(run, run, Claims(assignment, total, total, bound, allowed), solver, seed, stop_reason)
+    return _certified(run, result, total, allowed) if run.wants_proof else result
 
-    assignment, energy = None, math.inf
-    if run.best is not None:
-        assignment = np.maximum(run.best, model.observed, dtype=np.int64)
-        assignment.flags.writeable = False
-        energy = model.energy(assignment)
-    lower_bound = min(energy_bound(model, form, run.bound), energy)
-    if energy < math.inf:
-        status = Status.OPTIMAL if run.gap_closed else Status.FEASIBLE
-    elif lower_bound >= model.cutoff or run.proved:
-        assignment, lower_bound, status = None, math.inf, Status.INFEASIBLE
-    else:
-        assignment, status = None, Status.UNKNOWN
 
-    certificate, source = None, run.bound_source
-    if run.wants_proof:
-        from mapbench.certificates.certificate import Certificate
-        from mapbench.certificates.fingerprint import fingerprint
-
-        proof, bound = run.proof or ([[]], math.inf if form.impossible_factor is not None else 0.0)
-        checkable = min(energy_bound(model, form, bound), energy)
-        claims = (energy if energy < math.inf else None, checkable if checkable < model.cutoff else None)
-        certificate = Certificate(fingerprint(model), assignment, *claims, proof)
-        suffices = (
-            checkable >= model.cutoff
-            if status == Status.INFEASIBLE
-            else bound >= run.bound or run.closes_gap(bound)
-        )
-        if suffices:
-            source = BoundSource.CERTIFICATE
-            lower_bound = lower_bound if status == Status.INFEASIBLE else checkable
-
-    rows = [trace_row(model, form, *row) for row in run.trace]
+def result_of(
+    run: Run, found: Incumbent, claims: Claims, solver: str, seed: int, stop_reason: StopReason
+) -> Result:
+    assignment, total, highest, bound, allowed_gap = claims
+    # An outside solver's own sums may round up.
+    if bound > highest and (found.bound_source != BoundSource.OUTSIDE_SOLVER or bound - total > allowed_gap):
+        bound = _withdrawn_bound(run, found, solver, claims)
+    status = status_of(highest, bound, allowed_gap, run.model.cutoff)
+    is_feasible = status in (Status.OPTIMAL, Status.FEASIBLE)
+    energy = float(total) if is_feasible else math.inf
+    lower_bound = math.inf if status == Status.INFEASIBLE else rounded_down(min(bound, total))
+    rows = [trace_row(run, found, *row) for row in found.trace]
     rows = [TraceRow(row.seconds, max(row.energy, energy), min(row.lower_bound, lower_bound)) for row in rows]
     seconds = run.clock.seconds
     return Result(
-        assignment=assignment,
+        assignment=assignment if is_feasible else None,
         energy=energy,
         lower_bound=lower_bound,
-        tolerance=_tolerance(form, energy),
+        tolerance=allowed_gap if is_feasible else 0.0,
         status=status,
         stop_reason=stop_reason,
-        bound_source=source,
+        bound_source=found.bound_source,
         solver=solver,
         seed=seed,
         seconds=seconds,
         compile_seconds=run.clock.compile_seconds,
         trace=(*rows, TraceRow(seconds, energy, lower_bound)),
         details=dict(run.details),
-        layout=Layout.of(model),
-        certificate=certificate,
+        layout=Layout.of(run.model),
     )
 
 
-def trace_row(model: Model, form: NormalForm, seconds: float, cost: float, bound: float) -> TraceRow:
-    energy = form.floor + cost
-    return TraceRow(seconds, energy if energy < model.cutoff else math.inf, energy_bound(model, form, bound))
+def trace_row(run: Run, found: Incumbent, seconds: float, cost: float, bound: float) -> TraceRow:
+    energy, lower_bound = run.floor + cost, rounded_down(run.energy_bound(bound, found.first_bound))
+    return TraceRow(seconds, energy if energy < run.model.cutoff else math.inf, lower_bound)
+
+
+def _best_assignment(run: Run) -> tuple[Ints | None, Exact]:
+    """The start competes again here, since the graph's rounded costs can tie where the totals do not."""
+    best = None
+    lowest: Exact = math.inf
+    for labels in (run.best, run.start) if run.best is not None else ():
+        if labels is not None:
+            assignment = np.maximum(labels, run.model.observed, dtype=np.int64)
+            assignment.flags.writeable = False
+            if (total := run.model.exact_total(assignment)) < lowest:
+                best, lowest = assignment, total
+    return best, lowest
+
+
+def _withdrawn_bound(run: Run, found: Incumbent, solver: str, claims: Claims) -> Exact:
+    """Only a faulty solver gets here. Its assignment is checked, so that is what stands."""
+    logging.getLogger("mapbench").error(
+        f"{solver} is at fault: it claims the lower bound {float(claims.bound)!r}, but has an assignment of "
+        f"energy {float(claims.total)!r}. The bound is withdrawn."
+    )
+    run.details["rejected_bound"], run.exact_optimum, run.proof = float(claims.bound), None, None
+    found.bound, found.bound_source = found.first_bound, BoundSource.TABLE_MINIMA
+    found.trace = [(seconds, cost, found.bound) for seconds, cost, _ in found.trace]
+    return run.energy_bound(found.bound, found.bound)
+
+
+def _certified(run: Run, result: Result, total: Exact, allowed_gap: float) -> Result:
+    from mapbench.certificates.certificate import Certificate
+    from mapbench.certificates.fingerprint import fingerprint
+
+    proof, shown = run.proof or ([[]], 0.0)
+    checkable = min(run.energy_bound(shown) if run.exact_optimum is None else run.exact_optimum, total)
+    status = status_of(total, checkable, allowed_gap, run.model.cutoff)
+    claimed_bound = None if status == Status.INFEASIBLE else rounded_down(checkable)
+    claims = (None if result.assignment is None else result.energy, claimed_bound)
+    certificate = Certificate(fingerprint(run.model), result.assignment, *claims, proof)
+    suffices = status in (Status.OPTIMAL, Status.INFEASIBLE) or (
+        status == result.status and shown >= run.bound
+    )
+    source = BoundSource.CERTIFICATE if suffices else result.bound_source
+    if suffices and claimed_bound is not None:
+        rows = tuple(row._replace(lower_bound=min(row.lower_bound, claimed_bound)) for row in result.trace)
+        result = dataclasses.replace(result, lower_bound=claimed_bound, trace=rows)
+    return dataclasses.replace(result, certificate=certificate, bound_source=source)

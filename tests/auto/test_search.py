@@ -112,7 +112,7 @@ def test_dense_search_finds_and_proves_the_optimum(potential, seed, scale):
     run, _ = untimed_run(model)
     search_dense_spins(Prover(run, run, Ledger(), certify=False), run)
     best = mb.solve(model, "brute-force").energy
-    assert run.gap_closed or scale == 1e12
+    assert run.gap_closed
     assert model.energy(run.best) == pytest.approx(best, rel=1e-12)
     assert best - 1e-9 * abs(best) <= run.floor + run.bound <= best + 1e-14 * abs(best)
 

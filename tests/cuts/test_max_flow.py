@@ -82,7 +82,7 @@ def test_messages_prove_the_flow():
 def test_messages_take_over_when_the_worst_case_is_too_coarse():
     cut = cut_of(noisy_grid(np.random.default_rng(0), 25, POTTS))
     cut.maximise(UNTIMED)
-    cut.network.state["steps"] = 10**12
+    cut.network.state["exposed"] = 10**12
     assert cut.bound(False) == pytest.approx(cut.network.flow, rel=1e-13)
 
 

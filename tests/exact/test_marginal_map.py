@@ -1,23 +1,14 @@
 import dataclasses
 import math
-from collections import defaultdict
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import logsumexp
 
 import mapbench as mb
 from tests import oracle
-from tests.strategies import models
-
-
-def marginal_energies(model, query):
-    groups = defaultdict(list)
-    for labels, energy in oracle.energies(model).items():
-        groups[tuple(labels[v] for v in query)].append(-energy)
-    return {key: -logsumexp(terms) if max(terms) > -math.inf else math.inf for key, terms in groups.items()}
+from tests.strategies import any_penalised_models, models
 
 
 def test_joint_and_marginal_map_differ():
@@ -29,23 +20,39 @@ def test_joint_and_marginal_map_differ():
         assert math.exp(-result.energy) == pytest.approx(13)
 
 
-@given(model=models(max_arity=4), seed=st.integers(0, 99), entries=st.sampled_from([4, 12, 40, 10**6]))
+@given(
+    model=st.one_of(models(max_arity=4), any_penalised_models()),
+    seed=st.integers(0, 99),
+    entries=st.sampled_from([4, 12, 40, 10**6, 10**6]),
+)
 def test_matches_enumeration_and_stays_honest_when_memory_is_short(model, seed, entries):
     model, rng = dataclasses.replace(model, cutoff=math.inf), np.random.default_rng(seed)
     query = rng.permutation(model.num_variables)[: rng.integers(model.num_variables + 1)].tolist()
-    table = marginal_energies(model, query)
+    table = oracle.summed_totals(model, query)
     best = min(table.values())
     result = mb.marginal_map(model, query, memory_mb=8 * entries / 2**20)
-    sizes = [np.abs(costs[np.isfinite(costs)]).max(initial=0) for _, costs in oracle.factors_of(model)]
-    rounding = 1e-14 * (1 + sum(sizes) + abs(model.constant))
-    assert result.lower_bound <= best + rounding
+    assert "rejected_bound" not in result.details
+    assert result.lower_bound <= best
     assert (result.status == "infeasible") == (best == math.inf)
     if best < math.inf:
-        true_energy = table[tuple(result.assignment.tolist())]
-        assert result.energy >= true_energy - rounding
-        assert not result.details["energy_is_exact"] or result.energy <= true_energy + rounding
-        assert result.status == "optimal" or entries < 10**6
-        assert result.status != "optimal" or true_energy <= best + 1e-9 * max(1, abs(best)) + rounding
+        total = table[tuple(result.assignment.tolist())]
+        assert result.tolerance <= 1e-4
+        error = 1e-12 * model.num_factors + math.ulp(result.energy) if entries == 10**6 else None
+        if error is not None:
+            assert result.status == "optimal"
+            assert abs(result.energy - total) <= error + 1e-12
+        elif result.details["energy_is_exact"]:
+            assert abs(result.energy - total) <= 1e-4 + math.ulp(result.energy)
+        else:
+            assert result.energy >= float(total)
+        assert result.status != "optimal" or total - best <= result.tolerance
+
+
+@pytest.mark.parametrize(("scale", "constant"), [(1e-13, 0), (1, 1e13)])
+def test_neither_scale_nor_offset_makes_poor_labels_optimal(scale, constant):
+    model = mb.generate("torus", "gaussian", shape=(30, 30))
+    model = dataclasses.replace(model, table_entries=scale * model.table_entries, constant=constant)
+    assert mb.marginal_map(model, range(900), time_limit=0).status == "feasible"
 
 
 def test_local_search_and_mini_buckets_close_in_on_a_model_too_wide_for_the_memory():

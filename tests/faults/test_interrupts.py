@@ -129,18 +129,18 @@ def test_ctrl_c_during_the_scoring_loses_nothing():
 
 def test_a_proof_that_comes_after_the_close_claims_nothing():
     model = mb.Model.from_factors([2, 2], [((0, 1), [[np.inf, 0], [0, np.inf]])])
-    run, form = Attempt(model, Clock(), Budget()).set_up()
+    run = Attempt(model, Clock(), Budget()).set_up()
     run.close()
     run.offer(np.array([0, 1]))
     run.prove_best()
-    assert verdict.conclude(run, form, "late", 0, StopReason.INTERRUPTED).status == "unknown"
+    assert verdict.conclude(run, "late", 0, StopReason.INTERRUPTED).status == "unknown"
 
 
 @given(model=any_models())
 def test_the_answer_before_any_kernel_is_honest(model):
-    run, form = Attempt(model, Clock(), Budget()).stand_in()
+    run = Attempt(model, Clock(), Budget()).stand_in()
     run.wants_proof = True
-    result = verdict.conclude(run, form, "none", 0, StopReason.INTERRUPTED)
+    result = verdict.conclude(run, "none", 0, StopReason.INTERRUPTED)
     oracle.assert_honest(model, result)
     assert mb.verify(model, result.certificate).valid
 

@@ -21,10 +21,6 @@ def test_proves_the_exact_optimum_at_any_scale(name, kind, length, labels):
     assert result.lower_bound <= optimum
     if optimum == math.inf:
         assert result.status == "infeasible"
-    elif (name, kind) == ("milp", "whole to 2^53"):
-        # Steps of 1 are below HiGHS's tolerances here, so it must not claim a proof.
-        assert result.status == "feasible"
-        assert result.gap < 1e-9 * optimum
     else:
         assert result.status == "optimal"
         assert result.energy - optimum <= oracle.optimality_tolerance(model, optimum)

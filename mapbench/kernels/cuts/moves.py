@@ -41,7 +41,7 @@ def load_variables(
 ) -> None:
     """For the swap of α < β. `ceiling` is a power of two above the current cost."""
     shift = _GRID_SHIFT * ceiling
-    network.state[0].flow = 0.0
+    network.state[0].flow = network.state[0].lost = 0.0
     for index in range(len(members)):
         node = members[index]
         variable, excess = space.variables[node], 0.0

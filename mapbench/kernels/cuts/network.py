@@ -6,7 +6,7 @@ A node on the source's side of a cut has label 1. The network stands for the fun
          + Σ residuals of the arcs from a 1 to a 0,
 
 which pushing flow leaves unchanged. No term is negative, so one step that rounds each term once
-changes the value at any x by a factor within 1 ± 2^-53, however the terms differ in size.
+changes the value at any x, less the flow, by a factor within 1 ± 2^-53, however the terms differ in size.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.sums import added
 from mapbench.model.arrays import Ints
 
 Index: TypeAlias = Any
@@ -43,7 +44,9 @@ _ARC = np.dtype([("residual", np.float64), ("head", np.uint32), ("sister", np.ui
 _STATE = np.dtype(
     [
         ("flow", np.float64),
-        ("steps", np.int64),  # how many times terms were rounded
+        ("lost", np.float64),  # what the sum `flow` has lost to rounding
+        ("paths", np.int64),  # how many were augmented
+        ("exposed", np.float64),  # the sum over those of the flow that was still to come
         ("stamp", np.uint32),
         ("side", np.uint32),  # the scan that is under way: its tree, node and remaining arcs
         ("node", np.uint32),
@@ -69,7 +72,8 @@ class Network(NamedTuple):
 
     @property
     def flow(self) -> float:
-        return float(self.state["flow"][0])
+        flow, lost = self.state[["flow", "lost"]][0].tolist()
+        return flow + lost if flow < np.inf else flow
 
 
 def network_for(num_nodes: int, ends: Ints) -> Network:
@@ -111,8 +115,8 @@ def connect(network: Network, tail: Index, head: Index, forward: float, backward
 
 @inlined
 def add_flow(network: Network, amount: float) -> None:
-    network.state[0].flow += amount
-    network.state[0].steps += 1
+    state = network.state[0]
+    state.flow, state.lost = added(state.flow, state.lost, amount)
 
 
 @inlined
@@ -123,7 +127,6 @@ def charge(network: Network, node: Index, cost_of_zero: float, cost_of_one: floa
     cost_of_one += max(-excess, 0.0)
     shared = min(cost_of_zero, cost_of_one)
     network.nodes[node].excess = cost_of_zero - cost_of_one if shared < np.inf else 0.0
-    network.state[0].steps += 1
     add_flow(network, shared)
 
 

@@ -127,6 +127,8 @@ def augment(network: Network, bridge: Index) -> int:
     amount, before = _bottleneck(network, tail, arcs[bridge].residual)
     amount, after = _bottleneck(network, head, amount)
     add_flow(network, amount)
+    state.paths += 1
+    state.exposed += state.paths * amount
     work = before + after
     if amount == np.inf:
         return work

@@ -25,6 +25,8 @@ class Scratch(NamedTuple):
     """(_REMEMBERED, block)."""
     layout: Ints
     block: Floats
+    levels: Floats
+    """(positions, 2): what was taken out of each message, and its largest entry then. Empty for neither."""
 
 
 def scratch_for(cardinalities: Ints, positions: int) -> Scratch:
@@ -36,6 +38,7 @@ def scratch_for(cardinalities: Ints, positions: int) -> Scratch:
         offsets=np.empty((_REMEMBERED, block), np.uint32),
         layout=np.empty(_REMEMBERED, np.int64),
         block=np.empty(block),
+        levels=np.empty((0, 2)),
     )
 
 

@@ -2,14 +2,27 @@
 
 import numpy as np
 
-from mapbench.kernels.elimination.buckets import Buckets, scope_of
+from mapbench.kernels.elimination.buckets import Buckets, entries_of, scope_of
 from mapbench.kernels.elimination.contraction import Scratch, contract, entry_at
 from mapbench.kernels.elimination.small_binary import minimise_small_binary
-from mapbench.kernels.jit import kernel
+from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.scalars import signed
-from mapbench.model.arrays import Ints
+from mapbench.model.arrays import Floats, Ints
 
 UNLIMITED = 1 << 62
+_MOST_LEVELLED = 4096
+"""Entries. An order has too few larger messages for their rounding to add up."""
+
+
+@inlined
+def _level(message: Floats, level: Floats) -> None:
+    """Take out the minimum, so that sums stay small and their rounding does not grow with the model."""
+    lowest, highest = np.inf, -np.inf
+    for entry in message[: len(message) * (len(message) <= _MOST_LEVELLED)]:
+        lowest, highest = min(lowest, entry), max(highest, entry if entry < np.inf else highest)
+    level[0], level[1] = (lowest, highest - lowest) if lowest < np.inf else (0.0, np.inf)
+    for index in range(len(message) if lowest < np.inf else 0):
+        message[index] -= lowest
 
 
 @kernel
@@ -41,14 +54,15 @@ def eliminate(
 ) -> tuple[int, int, int]:
     """Compute the messages from `position` to `end`. Returns where to resume, and the work left."""
     while position < end and work > 0:
+        message, size = first_message + position, 0
         if temperature == 0 and not by_maximum:
-            size = minimise_small_binary(buckets, scratch, position, first_message + position)
-            if size > 0:
-                position, work = position + 1, work - 64 - 4 * size
-                continue
-        scratch.axes[0] = position
-        tables, message = signed(buckets.first_table[position]), first_message + position
-        done, work = contract(buckets, scratch, tables, 1, message, temperature, by_maximum, done, work)
+            size = minimise_small_binary(buckets, scratch, position, message)
+            work -= 64 + 4 * size if size > 0 else 0
+        if size <= 0:
+            scratch.axes[0], tables = position, signed(buckets.first_table[position])
+            done, work = contract(buckets, scratch, tables, 1, message, temperature, by_maximum, done, work)
+        if done == 0 and len(scratch.levels):
+            _level(entries_of(buckets, message), scratch.levels[position])
         position += done == 0
     return position, done, work
 

@@ -1,16 +1,14 @@
 """Elimination where it is cheap. Most small or narrow models need nothing else of `auto`, nor its imports."""
 
 import contextlib
-import math
 
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.memory import fits
 from mapbench.runtime.clock import OutOfTime
-from mapbench.runtime.memory import bytes_needed
-from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, tree_bytes
-from mapbench.solvers.exact.orders import Forecast, OrderSearch
+from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree
+from mapbench.solvers.exact.cheap_order import cheap_order
+from mapbench.solvers.exact.orders import Forecast
 from mapbench.solvers.run import Run
 
 QUICK_OPERATIONS = 4e6
@@ -18,25 +16,6 @@ QUICK_OPERATIONS = 4e6
 _MOST_VARIABLES = 120_000
 """Beyond this, looking for an order would noticeably delay the first answer."""
 _NARROW_BAND = 6
-
-
-def cheap_order(run: Run, budget: float) -> Forecast | None:
-    """An elimination order for the run's graph within `budget` operations, if a short search finds one.
-
-    Both the search and the order's tables must fit in memory.
-    """
-    graph = run.graph
-    if not fits(bytes_needed("order", graph)):
-        return None
-    # A graph of width w has fewer than w edges for each node, and needs at least 2^w operations.
-    if len(run.adjacency.neighbours) > 2 * math.log2(budget) * graph.num_variables:
-        return None
-    search = OrderSearch(run.adjacency, graph.cardinalities)
-    restarts = int(budget / (30_000 * max(1, graph.num_variables)))
-    plan = search.best(
-        run.rng, restarts=min(restarts, 10), give_up_at=budget, out_of_time=lambda: run.out_of_time
-    )
-    return plan if plan.operations <= budget and fits(tree_bytes(graph, plan)) else None
 
 
 def eliminated(run: Run, plan: Forecast) -> BucketTree:
@@ -66,10 +45,10 @@ def eliminated_at_once(run: Run) -> bool:
     graph, budget = run.graph, opening_budget(run.graph)
     with contextlib.suppress(OutOfTime, MemoryError):
         if budget and (plan := cheap_order(run, budget)):
-            run.offer(eliminated(run, plan).decode())
-            run.prove_best()
+            eliminated(run, plan).prove()
             run.details["steps"] = [{"step": "elimination", "width": plan.width}]
             # A proof names only the variables that have a choice.
             variables = plan.order[graph.cardinalities[plan.order] > 1]
             run.proof = [[{"step": "solve", "variables": variables}]], run.bound
-    return run.proved
+            return True
+    return False

@@ -17,14 +17,15 @@ from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.auto import simplification
 from mapbench.solvers.auto.bounding import Bounding, Raised
 from mapbench.solvers.auto.branching import choose_split
-from mapbench.solvers.auto.cheap_elimination import QUICK_OPERATIONS, cheap_order, eliminated
+from mapbench.solvers.auto.cheap_elimination import QUICK_OPERATIONS, eliminated
 from mapbench.solvers.auto.components import without_small_parts
 from mapbench.solvers.auto.cycle_relaxation import suits_cycles, takes_cycles
 from mapbench.solvers.auto.ledger import Ledger
 from mapbench.solvers.auto.proof_tree import ProofNode
 from mapbench.solvers.auto.subproblem import Subproblem
 from mapbench.solvers.cuts.fusion import fuse_labels
-from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP, Run
+from mapbench.solvers.exact.cheap_order import cheap_order
+from mapbench.solvers.run import Run
 
 _MOST_OPERATIONS, _MOST_CHECKABLE_OPERATIONS = 6e8, 1e8
 """At most 2.4 GB of messages for us; and seconds of work for the checker."""
@@ -79,12 +80,7 @@ class Prover:
 
     @property
     def target(self) -> float:
-        """A bound this high closes the gap, with room left for rounding."""
-        best = self.root.best_cost
-        if self.root.integer_costs and best < math.inf:
-            step = self.root.cost_step
-            return best - 0.99 * step if best < min(EXACT_INTEGERS, step * EXACT_INTEGERS / 128) else best
-        return best * (1 - 0.4 * RELATIVE_GAP)
+        return self.root.target
 
     def publish(self, step: str) -> None:
         self.ledger.raise_bound(self.root, self.tree.bound, BoundSource.EXACT_METHOD, step)

@@ -1,6 +1,7 @@
 """Exact methods that race the prover on what it has left of the model. Their proofs cannot be checked."""
 
 import sys
+from functools import partial
 
 import numpy as np
 
@@ -57,7 +58,10 @@ def search_dense_spins(prover: Prover, run: Run) -> None:
             magnitude = core.constant + float(edge_tables(graph).sum() + graph.unary.sum())
             rounding = (graph.num_factors + 8 * graph.num_variables) * sys.float_info.epsilon * magnitude
             bound = min(set_aside, offset + lowest - rounding)
-            prover.ledger.raise_bound(prover.root, bound, BoundSource.EXACT_METHOD, "dense search")
+            root, share = prover.root, min(rounding / max(bound, rounding), 0.5)
+            prover.ledger.credit(
+                root, "dense search", partial(root.raise_bound, bound, BoundSource.EXACT_METHOD, share)
+            )
             return
 
 

@@ -12,15 +12,14 @@ from mapbench.kernels.cuts.network import SOURCE, network_for
 from mapbench.kernels.dual_bound import dual_bound
 from mapbench.kernels.factor_graph import cheapest_labels
 from mapbench.kernels.memory import fits
+from mapbench.kernels.normal_form import EXACT_INTEGERS
 from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.cuts.binary import Submodular, edge_tables
-from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP
+from mapbench.status import tolerance
 
 _ROUNDOFF = sys.float_info.epsilon / 2
 # Weighting and normalising the tables, and the products in `Cut.bound`.
 _FIXED_STEPS = 8
-# `Run.raise_bound` may take half of the gap that optimality allows.
-_HARMLESS_ERROR = 0.4 * RELATIVE_GAP
 _CHECKING_BYTES = 250
 """For each edge, to turn its flow into messages."""
 
@@ -49,12 +48,13 @@ class Cut:
     def bound(self, integer_costs: bool) -> float:
         """The flow, less all that rounding can have added to it."""
         flow = self.network.flow
-        if flow == math.inf or (integer_costs and flow < EXACT_INTEGERS / 2 and self._table_error == 0):
+        if flow == math.inf or (integer_costs and flow < EXACT_INTEGERS and self._table_error == 0):
             return flow
-        steps = int(self.network.state["steps"][0]) + _FIXED_STEPS
+        # Before the first path, a term is rounded a few times for each arc at its node.
+        steps = 6 * int(np.diff(self.network.nodes["first"]).max(initial=0)) + _FIXED_STEPS
         error = steps * _ROUNDOFF + self._table_error + self._form_error
-        bound = flow * (1 - error)
-        if error > _HARMLESS_ERROR and fits(_CHECKING_BYTES * self.graph.num_factors):
+        bound = flow * (1 - error) - 2 * _ROUNDOFF * float(self.network.state["exposed"][0])
+        if flow - bound > tolerance(flow) / 2 and fits(_CHECKING_BYTES * self.graph.num_factors):
             # After millions of steps the worst case is too coarse, so the flow is checked instead.
             bound = max(bound, dual_bound(self.graph, self.messages()) * (1 - self._form_error))
         return bound

@@ -38,12 +38,8 @@ class MinCut(Solver):
             if not finished:
                 run.offer(run.initial_labels())
             run.offer(cut.labels())
-            run.raise_bound(cut.bound(run.integer_costs), BoundSource.EXACT_METHOD)
-        if not finished:
-            return StopReason.TIME_LIMIT
-        # Not `prove_best`, which would raise the bound past what the flow has proved.
-        run.proved = run.gap_closed
-        return StopReason.COMPLETED
+            run.raise_bound(cut.bound(run.integer_costs), BoundSource.EXACT_METHOD, rounding=0.0)
+        return StopReason.COMPLETED if finished else StopReason.TIME_LIMIT
 
 
 def mincut_applies(graph: FactorGraph) -> bool:

@@ -43,7 +43,7 @@ class Qpbo(Solver):
         try:
             decided = decided_labels(cut, run.slices())
         finally:
-            run.raise_bound(cut.bound(run.integer_costs) / 2, BoundSource.EXACT_METHOD)
+            run.raise_bound(cut.bound(run.integer_costs) / 2, BoundSource.EXACT_METHOD, rounding=0.0)
         labels = np.full_like(start, UNDECIDED) if decided is None else decided
         undecided = labels == UNDECIDED
         # The start comes last, to win a tie.

@@ -1,5 +1,8 @@
 """Elimination of a whole model, or of any set of its variables, within a run's time limit."""
 
+import math
+import sys
+
 import numpy as np
 
 from mapbench.kernels.elimination import passes
@@ -9,7 +12,8 @@ from mapbench.kernels.elimination.contraction import scratch_for
 from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.memory import fits, refusal
-from mapbench.model.arrays import Floats, Ints
+from mapbench.model.arrays import Floats, Ints, partial_sums
+from mapbench.result import BoundSource
 from mapbench.runtime.clock import OutOfTime, heed_interrupt
 from mapbench.solvers.exact.orders import Forecast
 from mapbench.solvers.run import Run
@@ -27,11 +31,16 @@ def entries_needed(graph: FactorGraph, forecast: Forecast, calibrated: bool) -> 
 def tree_bytes(graph: FactorGraph, forecast: Forecast, calibrated: bool = False) -> float:
     """Its entries, and the arrays that lay them out and read the answer from them."""
     layout = (
-        (160 + 200 * calibrated + 4 * forecast.width) * graph.num_variables
+        (180 + 200 * calibrated + 4 * forecast.width) * graph.num_variables
         + 20 * graph.num_factors
         + 4 * len(graph.scope)
     )
     return 8 * entries_needed(graph, forecast, calibrated) + layout + 40 * calibrated * len(graph.unary)
+
+
+def loses_digits(run: Run, error: float) -> bool:
+    """Whether an error is far more than a model of this size has with costs near 1."""
+    return error > 5000 * run.rounding
 
 
 class BucketTree:
@@ -59,6 +68,8 @@ class BucketTree:
         entries = int(entries_needed(graph, forecast, calibrated)) + 1
         self.buckets = bucket_workspace(graph, len(self.order), entries, forecast.width)
         self.scratch = scratch_for(graph.cardinalities, len(self.order))
+        if not by_maximum:
+            self.scratch = self.scratch._replace(levels=np.zeros((self.positions, 2)))
         self.first_message, _ = gather(graph, run.incidence, labels, self.order, self.buckets, by_maximum)
         if self.first_message < 0 or not plan_messages(self.buckets, self.positions, self.first_message):
             raise MemoryError("the forecast does not cover the tables of its order")
@@ -87,7 +98,27 @@ class BucketTree:
 
     def value(self) -> float:
         """After all messages: the reduced cost of every factor that touches the order."""
-        return passes.root_total(self.buckets, self.first_message, self.positions)
+        left = passes.root_total(self.buckets, self.first_message, self.positions)
+        return math.fsum([left, *partial_sums(self.scratch.levels[:, 0])])
+
+    def error(self, value: float, log_terms: float = 0.0) -> float:
+        """How far rounding can have moved `value`. `log_terms` is ln of the number of terms in its sums.
+
+        A bucket's additions each lose an ulp of its own tables and of the messages that it takes in,
+        and no entry that matters is above the whole value.
+        """
+        size = abs(value) + log_terms
+        additions = 2 * int(np.diff(self.run.incidence.start).max(initial=0)) + 4
+        additions += int(self.run.graph.cardinalities.max(initial=0)) if log_terms else 0
+        handled = 2 * size + float(np.minimum(self.scratch.levels[:, 1], 2 * size).sum())
+        return additions * sys.float_info.epsilon * handled
+
+    def prove(self) -> None:
+        """After minimising over the whole graph: give the run its optimum."""
+        self.run.offer(self.decode())
+        value = self.value()
+        rounding = min(self.error(value) / value, self.run.rounding) if 0 < value < math.inf else 0.0
+        self.run.raise_bound(value, BoundSource.EXACT_METHOD, rounding)
 
     def decode(self, first: int = 0, labels: Ints | None = None) -> Ints:
         """`labels` with the best choice for the positions from `first` on, which were minimised over."""

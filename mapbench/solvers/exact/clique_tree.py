@@ -26,11 +26,13 @@ class CliqueTree(Elimination):
     def search(self, run: Run) -> StopReason:
         try:
             tree = self.solve_tree(run, calibrated=True)
+            unit = max(1.0, abs(run.floor + tree.value()))
+            tree = self.precise(tree, MINIMISE, calibrated=True, unit=unit)
             feasible = run.best is not None
             above_best = tree.calibrate(MINIMISE) if feasible else np.zeros(len(run.graph.unary))
         except OutOfTime:
             return StopReason.TIME_LIMIT
-        energies = run.floor + run.best_cost + above_best
+        energies = tree.run.floor + tree.value() + above_best
         energies[energies >= run.model.cutoff] = np.inf
         run.details["max_marginals"] = per_variable(run, energies, np.inf)
         return StopReason.COMPLETED

@@ -1,19 +1,21 @@
 """Variable elimination as a solver."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from mapbench.errors import OptionError
+from mapbench.errors import OptionError, UnsupportedModelError
 from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.memory import bytes_needed, memory_option, require_room
 from mapbench.solvers.base import Solver
-from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, tree_bytes
+from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, loses_digits, tree_bytes
 from mapbench.solvers.exact.orders import Forecast, OrderSearch
 from mapbench.solvers.run import Run
+from mapbench.status import ABSOLUTE_GAP
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +40,33 @@ class Elimination(Solver):
     def solve_tree(self, run: Run, calibrated: bool = False) -> BucketTree:
         tree = self.tree(run, calibrated=calibrated)
         tree.eliminate(MINIMISE)
-        run.offer(tree.decode())
-        run.prove_best()
+        tree.prove()
+        return tree
+
+    def precise(
+        self, tree: BucketTree, temperature: float, calibrated: bool, unit: float = 1.0
+    ) -> BucketTree:
+        """The eliminated `tree`; or if huge costs have drowned the others in it, one of the rebalanced model.
+
+        An error counts in multiples of `unit`.
+        """
+        run, value = tree.run, tree.value()
+        if value == math.inf or (temperature == MINIMISE and run.is_exact(2 * value)):
+            return tree
+        error = tree.error(value, temperature * float(np.log(run.graph.cardinalities).sum()))
+        error = (error + run.baseline.error(abs(value), False)) / unit
+        if not loses_digits(run, error):
+            return tree
+        from mapbench.solvers.exact.rebalancing import BRIEF_WORK, rebalanced
+
+        if exact := rebalanced(run, BRIEF_WORK * (1 if error <= ABSOLUTE_GAP else 30)):
+            tree = self.tree(exact.run_like(run), calibrated)
+            tree.eliminate(temperature)
+        elif temperature != MINIMISE and error > ABSOLUTE_GAP:
+            raise UnsupportedModelError(
+                f"costs of {value:.3g} above the tables' minima leave these sums too few digits, and the "
+                "model is too wide for exact arithmetic; use smaller penalties, or forbid with inf"
+            )
         return tree
 
     def forecast(self, run: Run) -> Forecast:

@@ -213,7 +213,7 @@ class LocSearch:
         before = self.state.labels[region]
         old = part.offer(self.state.labels[choices.variables])
         Milp().search(part)
-        if not part.gap_closed:
+        if not part.gap_nearly_closed:
             if self.run.out_of_time:
                 return None
             raise UnsupportedModelError(f"{refusal}, and milp could not prove its optimum; try cpsat")

@@ -2,8 +2,6 @@
 
 import contextlib
 import math
-import sys
-import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,13 +11,17 @@ from mapbench.kernels.memory import affordable, fits
 from mapbench.kernels.regions import collect_ball
 from mapbench.model.arrays import Ints
 from mapbench.options import Options, option
-from mapbench.result import StopReason
+from mapbench.result import BoundSource, StopReason
 from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers import registry
+from mapbench.solvers.exact.bucket_tree import loses_digits
+from mapbench.solvers.exact.rebalancing import rebalanced
+from mapbench.solvers.incumbent import Incumbent
 from mapbench.solvers.local.annealing import Chain
 from mapbench.solvers.marginal.mini_buckets import MiniBuckets
 from mapbench.solvers.marginal.summation import Summation, doubts, widest_summation
 from mapbench.solvers.run import Run
+from mapbench.status import RELATIVE_GAP, tolerance
 
 _OPERATIONS_PER_SECOND = 5e7
 """Of summation, on a slow core."""
@@ -39,19 +41,20 @@ class MarginalSearch:
     def __init__(self, run: Run, query: Ints, options: MarginalOptions) -> None:
         self.run, self.entries = run, options.memory_mb * 2**20 / 8
         free = run.graph.cardinalities > 1
-        self.chosen = np.zeros(len(free), bool)
-        self.chosen[query] = True
-        self.chosen, self.hidden, self.nothing = (
-            self.chosen & free,
-            ~self.chosen & free,
-            np.zeros(len(free), bool),
-        )
-        self.labels, self.cost, self.is_exact = run.initial_labels(), math.inf, False
-        self.log_terms = float(np.log(run.graph.cardinalities[self.hidden]).sum())
-        self.bound = -self.log_terms * (1 + 1e-12)
-        self.trace: list[tuple[float, float, float]] = []
-        self._lock, self._closed = threading.RLock(), False
+        is_asked = np.zeros(len(free), bool)
+        is_asked[query] = True
+        self.chosen, self.hidden, self.nothing = is_asked & free, ~is_asked & free, np.zeros(len(free), bool)
+        self.log_terms = float(np.log(run.graph.cardinalities[self.hidden]).sum()) * (1 + 1e-14)
+        self.found = Incumbent(run.clock, bound=run.bound - self.log_terms)
+        self.is_exact = False
+        """Whether the cost found is the whole sum, and not only part of it."""
+        self.error: float | None = None
+        """That of the cost found, where it is known to be below `rounding`."""
         self._has_joint_map = False
+
+    @property
+    def labels(self) -> Ints:
+        return self.run.initial_labels() if self.found.best is None else self.found.best
 
     def search(self) -> StopReason:
         """Whatever does not fit in memory is left out, at worst all but the joint MAP."""
@@ -67,28 +70,53 @@ class MarginalSearch:
             self._project_joint_map(share=1.0)
         return StopReason.TIME_LIMIT if run.out_of_time else StopReason.CONVERGED
 
-    def close(self) -> None:
-        """Take nothing more from a thread that is still winding down."""
-        with self._lock:
-            self._closed = True
-
     def _sum(self) -> StopReason:
         run = self.run
         whole = Summation(run, self.labels, self.hidden, self.chosen, self._budget(0.7), thorough=True)
         run.details |= {"width": whole.plan.width}
         if not whole.fits or whole.plan.operations > 10 * _QUICK_OPERATIONS:
             self._project_joint_map(share=0.05 if whole.fits else 0.25)
-        if self.bound == math.inf:
+        if self.found.bound == math.inf:
             return StopReason.COMPLETED
         if whole.fits:
-            cost, labels = whole.solve()
-            self._take(cost, labels, is_exact=True, is_best=True)
-            self._raise(cost if cost == math.inf else cost - self.rounding(cost))
+            self._solve(whole)
             return StopReason.COMPLETED
-        if self.cost < math.inf:
+        if self.found.best_cost < math.inf:
             self.entries = affordable(8 * self.entries, share=0.5) / 8
             self._improve(whole)
         return StopReason.TIME_LIMIT if run.out_of_time else StopReason.CONVERGED
+
+    def _solve(self, whole: Summation) -> None:
+        """Where huge costs drown the others, the sum is taken again on the rebalanced model."""
+        run, (cost, labels) = self.run, whole.solve()
+        self._take_optimum(run, cost, labels, whole.error)
+        error = whole.error + run.baseline.error(abs(cost), False)
+        if cost == math.inf or not (loses_digits(run, error) or 2 * error > self.allowed_gap()):
+            return
+        if exact := rebalanced(run):
+            precise = exact.run_like(run)
+            whole = Summation(precise, labels, self.hidden, self.chosen, self._budget(1.0), thorough=True)
+            if whole.fits:
+                self._take_optimum(precise, *whole.solve(), whole.error)
+
+    def _take_optimum(self, run: Run, cost: float, labels: Ints, error: float) -> None:
+        found = self.found
+        with found.lock:
+            if not found.is_closed:
+                if run is not self.run:
+                    self.run, found.bound, found.trace = run, -self.log_terms, []
+                self.is_exact, self.error = True, error
+                found.keep(labels, cost)
+                found.keep_bound(cost - error, BoundSource.EXACT_METHOD)
+
+    def allowed_gap(self) -> float:
+        """The excess is counted from the nearer of the tables' minima and the least that a sum can be.
+
+        Logarithms and exponentials round, so no sum is told from another that is closer than that.
+        """
+        cost = self.found.best_cost
+        excess = max(0.0, min(cost + self.log_terms, abs(cost))) + 8 * self.rounding(0.0) / RELATIVE_GAP
+        return tolerance(excess, self.run.baseline.is_whole and not self.log_terms)
 
     def _improve(self, whole: Summation) -> None:
         """Climb with cheap sums, then with the best that fit. The bound grows in between."""
@@ -112,12 +140,12 @@ class MarginalSearch:
         while (
             failures < _PATIENCE
             and (run.seconds_left > until or until == math.inf)
-            and self.cost - self.bound > self.rounding(self.cost)
+            and self.found.best_cost - self.found.bound > self.rounding(self.found.best_cost)
         ):
-            before, heat = self.cost, cold * (hot / cold) ** run.rng.uniform(0.4, 1)
+            before, heat = self.found.best_cost, cold * (hot / cold) ** run.rng.uniform(0.4, 1)
             shaken = chain.cooled(self.labels.copy(), np.geomspace(heat, cold, _SHAKING_SWEEPS))
             self._climb(shaken, self.hidden, budget / 20, share=0.2, rounds=1)
-            failures = 0 if self.cost < before - self.rounding(before) else failures + 1
+            failures = 0 if self.found.best_cost < before - self.rounding(before) else failures + 1
 
     def _budget(self, share: float) -> float:
         return min(
@@ -134,7 +162,7 @@ class MarginalSearch:
             if joint.best is not None:
                 self._take(joint.best_cost, joint.best, is_exact=not self.hidden.any())
             # No term of the sum is larger than the joint optimum's.
-            self._raise(joint.bound - self.log_terms * (1 + 1e-12))
+            self._raise(joint.bound - self.log_terms)
 
     def _summed_within(self, budget: float) -> Ints:
         if Summation(self.run, self.labels, self.hidden, self.nothing, budget).fits:
@@ -186,25 +214,17 @@ class MarginalSearch:
                     return
 
     def rounding(self, cost: float) -> float:
-        return 4 * max(self.run.rounding, sys.float_info.epsilon) * (abs(cost) + self.log_terms)
+        return 4 * self.run.rounding * (abs(cost) + self.log_terms)
 
-    def _take(self, cost: float, labels: Ints, is_exact: bool, is_best: bool = False) -> None:
+    def _take(self, cost: float, labels: Ints, is_exact: bool) -> None:
         """An inexact cost is an upper bound, so a lower one is always the better claim."""
+        found = self.found
         is_same = (labels[self.chosen] == self.labels[self.chosen]).all()
-        if is_same and self.is_exact and not is_exact:
-            return
-        with self._lock:
-            if not self._closed and (cost < self.cost or is_best or (is_same and is_exact)):
-                self.cost, self.labels, self.is_exact = cost, labels, is_exact
-                self._note()
+        with found.lock:
+            is_better = is_exact if is_same and (is_exact or self.is_exact) else cost < found.best_cost
+            if is_better and cost < math.inf and not found.is_closed:
+                self.is_exact = is_exact
+                found.keep(labels, cost)
 
     def _raise(self, bound: float) -> None:
-        with self._lock:
-            if not self._closed and bound > self.bound:
-                self.bound = bound
-                self._note()
-
-    def _note(self) -> None:
-        self.trace.append((self.run.clock.seconds, self.cost, self.bound))
-        if self.run.on_progress and not self._closed:
-            self.run.on_progress(*self.trace[-1])
+        self.found.keep_bound(bound, BoundSource.EXACT_METHOD)

@@ -6,6 +6,7 @@ import numpy as np
 
 from mapbench.kernels.elimination.ordering import MIN_SIZE, Limits
 from mapbench.kernels.memory import fits
+from mapbench.kernels.normal_form import EXACT_INTEGERS
 from mapbench.kernels.restriction import conditioned
 from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.exact.bucket_tree import MINIMISE, SUM, BucketTree, tree_bytes
@@ -23,7 +24,9 @@ class Summation:
     ) -> None:
         """Only plans. Unless `thorough`, an order that needs more than `budget` operations is given up."""
         self.labels, self.choices = labels, conditioned(run.graph, summed | chosen, labels)
-        self.run = run.part(self.choices.graph)
+        self.run, self._is_whole = run.part(self.choices.graph), run.integer_costs
+        self.error = 0.0
+        """How far rounding can have moved the value that `solve` gave."""
         is_summed = summed[self.choices.variables]
         self.early = int(np.count_nonzero(is_summed))
         self.plan = OrderSearch(self.run.adjacency, self.choices.graph.cardinalities).best(
@@ -41,7 +44,14 @@ class Summation:
         tree = BucketTree(self.run, self.plan, self.labels[self.choices.variables])
         tree.eliminate(SUM, end=self.early)
         tree.eliminate(MINIMISE, first=self.early)
-        return self.choices.constant + tree.value(), self.choices.lift(tree.decode(first=self.early))
+        constant, value = self.choices.constant, tree.value()
+        if constant + value < math.inf:
+            log_terms = float(np.log(self.run.graph.cardinalities[self.plan.order[: self.early]]).sum())
+            rounded = tree.error(value, log_terms) + self.run.rounding * constant
+            self.error = (
+                0.0 if self._is_whole and not log_terms and value + constant < EXACT_INTEGERS else rounded
+            )
+        return constant + value, self.choices.lift(tree.decode(first=self.early))
 
 
 def doubts(run: Run, labels: Ints, hidden: Ints) -> Floats:

@@ -51,7 +51,8 @@ class Trws(Solver):
             # A check costs about as much as a pass, so checks thin out as the run goes on.
             finished = ascent.sweep(min(1 + ascent.sweeps // 8, self.max_iterations - done), run.slices())
             bound = ascent.bound()
-            run.raise_bound(bound, BoundSource.EXACT_METHOD if ascent.infeasible else BoundSource.DUAL)
+            source = BoundSource.EXACT_METHOD if ascent.infeasible else BoundSource.DUAL
+            run.raise_bound(bound, source, rounding=0.0)
             if not run.gap_closed and (labels := ascent.round(run.slices())) is not None:
                 run.offer(labels)
             if ascent.infeasible:

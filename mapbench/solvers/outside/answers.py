@@ -80,8 +80,6 @@ class Referee:
             return bound
         cost = bound - run.floor
         slack = 4 * sys.float_info.epsilon * (abs(bound) + abs(run.floor))
-        if abs(cost - run.best_cost) <= slack:
-            return run.best_cost
         return cost - slack - (_WHOLE_TOLERANCE if run.integer_costs else 0)
 
     def _fault(self, what: str) -> OutsideSolverError:

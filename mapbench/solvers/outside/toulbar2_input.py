@@ -12,7 +12,8 @@ from mapbench.kernels.factor_graph import table_sizes
 from mapbench.model import Model
 from mapbench.model.arrays import starts_of
 from mapbench.solvers.programs.integer_program import whole_costs
-from mapbench.solvers.run import RELATIVE_GAP, Run
+from mapbench.solvers.run import Run
+from mapbench.status import RELATIVE_GAP
 
 _HEADROOM = 4
 """Times finer than CP-SAT's unit, because a second round would be charged to toulbar2."""

@@ -78,9 +78,9 @@ class _ReportingRun(Run):
             self.report("call", ("offer", [labels]))
         return cost
 
-    def raise_bound(self, bound: float, source: BoundSource) -> None:
-        super().raise_bound(bound, source)
-        self.report("call", ("raise_bound", [bound, source]))
+    def raise_bound(self, bound: float, source: BoundSource, rounding: float | None = None) -> None:
+        super().raise_bound(bound, source, rounding)
+        self.report("call", ("raise_bound", [bound, source, rounding]))
 
 
 def _serve(link: Link) -> None:

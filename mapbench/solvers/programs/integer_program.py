@@ -17,7 +17,7 @@ from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Floats, Ints, starts_of
 from mapbench.polytope import local_polytope
 from mapbench.runtime.thread import Leash
-from mapbench.solvers.run import EXACT_INTEGERS, RELATIVE_GAP
+from mapbench.status import tolerance
 
 HEADROOM = 32
 """The optimum may lie about this many times below the ceiling, and rounding still leave no gap."""
@@ -101,8 +101,8 @@ def integer_program(
 
 def whole_costs(costs: Floats, ceiling: float, terms: int, integer_costs: bool) -> tuple[Ints, float]:
     """Costs in the coarsest unit that can close the gap, or else the finest that 64 bits allow."""
-    needed = 1.0 if integer_costs else RELATIVE_GAP * ceiling / (2 * HEADROOM * terms)
-    unit = max(needed, ceiling / EXACT_INTEGERS, costs.sum() / _LARGEST_TOTAL, sys.float_info.min)
+    needed = 1.0 if integer_costs else tolerance(ceiling / HEADROOM) / (2 * terms)
+    unit = max(needed, ceiling / 2.0**53, costs.sum() / _LARGEST_TOTAL, sys.float_info.min)
     # A power of two, so that dividing by it does not round.
     unit = 2.0 ** math.ceil(math.log2(unit))
     whole = np.floor((np.rint(costs) if integer_costs else costs) / unit).astype(np.int64)

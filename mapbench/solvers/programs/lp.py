@@ -18,7 +18,8 @@ from mapbench.solvers.programs import highs
 from mapbench.solvers.programs.base import ProgramSolver, draw_seed
 from mapbench.solvers.programs.rounding import offer_rounded_labels
 from mapbench.solvers.programs.supervision import supervise
-from mapbench.solvers.run import RELATIVE_GAP, Run
+from mapbench.solvers.run import Run
+from mapbench.status import tolerance
 
 _CLIP = 64
 """Costs are clipped at this many times the estimate of the LP's value."""
@@ -83,7 +84,7 @@ class _Relaxation:
             run.details["fractional_variables"] = run.graph.num_variables - settled
             used = solution > highs.DUAL_TOLERANCE
             value = float(costs[used] @ solution[used])
-            if run.gap_closed or value - run.bound <= RELATIVE_GAP / 2 * value:
+            if run.gap_closed or value - run.bound <= tolerance(value) / 2:
                 return
             if (costs[used] > clip).any():
                 clip *= _CLIP

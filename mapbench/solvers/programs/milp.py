@@ -11,7 +11,7 @@ from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.programs import highs
 from mapbench.solvers.programs.base import ExactProgramSolver, Round
 from mapbench.solvers.programs.integer_program import HEADROOM
-from mapbench.solvers.run import RELATIVE_GAP
+from mapbench.status import RELATIVE_GAP
 
 _MIP_TOLERANCE = 1e-6
 _RELATIVE_ERROR = 1e-11
