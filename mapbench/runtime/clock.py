@@ -1,5 +1,6 @@
 """A stopwatch that stands still while numba compiles."""
 
+import functools
 import logging
 import threading
 import time
@@ -105,39 +106,28 @@ def heed_interrupt() -> None:
         raise KeyboardInterrupt
 
 
-class _PauseWhileCompiling(event.Listener):
+class _Listener(event.Listener):
+    """For numba's events on a thread whose clock runs."""
+
+    def __init__(self, start: Callable[[Clock], None], end: Callable[[Clock], None] = lambda _: None) -> None:
+        self._start, self._end = start, end
+
     def on_start(self, _: event.Event) -> None:
         if clock := _running.get():
-            clock.pause()
+            self._start(clock)
 
     def on_end(self, _: event.Event) -> None:
         if clock := _running.get():
-            clock.resume()
+            self._end(clock)
 
 
-class _AnnounceCompilation(event.Listener):
-    announced = False
-
-    def on_start(self, _: event.Event) -> None:
-        if _running.get() and not self.announced:
-            self.announced = True
-            logger.warning("Compiling kernels for first use. They are cached, and the time limit waits.")
-
-    def on_end(self, _: event.Event) -> None:
-        pass
+@functools.cache
+def _announce_compilation() -> None:
+    logger.warning("Compiling kernels for first use. They are cached, and the time limit waits.")
 
 
-class _AbandonCompilation(event.Listener):
-    """Between two of its passes numba can unwind as it does for a typing error, and compile again later."""
-
-    def on_start(self, _: event.Event) -> None:
-        heed_interrupt()
-
-    def on_end(self, _: event.Event) -> None:
-        pass
-
-
-event.register("numba:run_pass", _AbandonCompilation())
+# Between two of its passes numba can unwind as it does for a typing error, and compile again later.
+event.register("numba:run_pass", _Listener(lambda _: heed_interrupt()))
 # The lock is held for loading from the cache too; the compile event fires only on a cache miss.
-event.register("numba:compiler_lock", _PauseWhileCompiling())
-event.register("numba:compile", _AnnounceCompilation())
+event.register("numba:compiler_lock", _Listener(Clock.pause, Clock.resume))
+event.register("numba:compile", _Listener(lambda _: _announce_compilation()))

@@ -28,8 +28,11 @@ class ProcessTree:
         except OSError:
             self.errors.close()
             raise
-        self._own_session, self._process = own_session, psutil.Process(self.root.pid)
+        self._own_session = own_session
         self._descendants: set[psutil.Process] = set()
+        self._itself: list[psutil.Process] = []
+        with suppress(psutil.Error):  # Where SIGCHLD is ignored, it can be gone already.
+            self._itself.append(psutil.Process(self.root.pid))
         self._counted_at = time.monotonic()
         self.last_words = ""
         """After `end`: a colon and the end of its standard error, if there was any."""
@@ -51,7 +54,7 @@ class ProcessTree:
 
     def resident_mb(self) -> float:
         return (
-            sum(usage.rss for usage in call_each([self._process, *self._descendants], "memory_info")) / 2**20
+            sum(usage.rss for usage in call_each([*self._itself, *self._descendants], "memory_info")) / 2**20
         )
 
     def end(self, grace: float = 0.0) -> None:
@@ -78,8 +81,7 @@ class ProcessTree:
     def _count(self) -> None:
         self._counted_at = time.monotonic()
         self._descendants = set(filter(_lives, self._descendants))
-        with suppress(psutil.Error):
-            self._descendants.update(self._process.children(recursive=True))
+        self._descendants.update(*call_each(self._itself, "children", recursive=True))
 
     def _tail(self) -> str:
         with self.errors:
@@ -91,12 +93,12 @@ class ProcessTree:
         return f": {'...' if skipped else ''}{tail}" if tail else ""
 
 
-def call_each(processes: Iterable[psutil.Process], method: str) -> list[Any]:
+def call_each(processes: Iterable[psutil.Process], method: str, **keywords: bool) -> list[Any]:
     """The answers of those that are still there."""
     answers = []
     for process in processes:
         with suppress(psutil.Error):
-            answers.append(getattr(process, method)())
+            answers.append(getattr(process, method)(**keywords))
     return answers
 
 

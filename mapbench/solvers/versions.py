@@ -7,6 +7,7 @@ from pathlib import Path
 from types import CodeType
 
 from mapbench.errors import MissingPackageError
+from mapbench.formats.files import checksum
 
 _DIGITS = 16
 
@@ -46,8 +47,7 @@ def _version(package: str) -> str | None:
 
 @functools.lru_cache(256)
 def _digest_as_of(path: Path, *_: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGITS]
+    return checksum(path)[:_DIGITS]
 
 
 def _stable(value: object) -> object:

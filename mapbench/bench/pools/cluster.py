@@ -7,10 +7,10 @@ import time
 import uuid
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import cloudpickle
 
@@ -18,9 +18,9 @@ from mapbench.bench import provenance
 from mapbench.bench.instances import Instance
 from mapbench.bench.jobs import Allowance, Job
 from mapbench.bench.pools import node
+from mapbench.bench.pools.crew import OnDone
 from mapbench.errors import ClusterError, MapbenchError
 from mapbench.optional import require
-from mapbench.records.record import Record
 from mapbench.runtime.thread import StoppableThread
 
 distributed = require("distributed", "distributed")
@@ -39,10 +39,7 @@ class ClusterPool:
         self._client = _connect(address)
         self._shipped: tuple[Instance, Any] | None = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         with self._client, suppress(Exception):
             self._client.run(node.dismiss, self._campaign, on_error="ignore")
 
@@ -50,12 +47,7 @@ class ClusterPool:
     def slots(self) -> int:
         return max(1, self._worker_threads())
 
-    def run(
-        self,
-        batches: Sequence[Sequence[Job]],
-        allowance: Allowance,
-        on_done: Callable[[int, list[Record]], None],
-    ) -> None:
+    def run(self, batches: Sequence[Sequence[Job]], allowance: Allowance, on_done: OnDone) -> None:
         if batches and not self._worker_threads():
             logging.getLogger("mapbench").warning(f"{self._address} has no workers yet; waiting for one.")
         waiting, tries = iter(range(len(batches))), Counter[int]()

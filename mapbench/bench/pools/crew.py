@@ -1,11 +1,15 @@
 """The worker processes of one machine: one for each thread that asks, reused while they stay healthy."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mapbench.bench.jobs import Allowance, Job
-from mapbench.bench.pools.supervisor import Supervisor, WorkerLost
-from mapbench.records.record import Record
+from mapbench.bench.pools.supervisor import Supervisor
+from mapbench.records.record import Record, has_result
+
+_SIGNAL_SECONDS = 0.3
+
+OnDone = Callable[[int, list[Record]], None]
 
 
 class Crew:
@@ -40,22 +44,16 @@ class Crew:
         worker = (first_try and self._take_idle(allowance)) or Supervisor(allowance, self._interrupted)
         try:
             record = worker.run(job)
-            # A signal for the worker alone, unless the campaign's own follows.
-            if record.get("stop_reason") == "interrupted" and first_try and not self._interrupted.wait(1):
-                return self._record(job, allowance, first_try=False) or record
-            return record
-        except WorkerLost as loss:
-            if self._interrupted.is_set():
-                return None
-            if first_try and loss.may_be_innocent:
-                return self._record(job, allowance, first_try=False)
-            return loss.record
         finally:
             with self._lock:
                 if worker.is_reusable and not self._interrupted.is_set():
                     self._idle.append(worker)
                 else:
                     worker.end()
+        # If a signal was at fault, the campaign's own may be about to follow.
+        if first_try and worker.may_be_innocent and not self._interrupted.wait(_SIGNAL_SECONDS):
+            return self._record(job, allowance, first_try=False) or (record if has_result(record) else None)
+        return record if has_result(record) or not self._interrupted.is_set() else None
 
     def _take_idle(self, allowance: Allowance) -> Supervisor | None:
         with self._lock:

@@ -1,15 +1,13 @@
 """Worker processes on this machine."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import Self
 
 import psutil
 
 from mapbench.bench.jobs import Allowance, Job
-from mapbench.bench.pools.crew import Crew
-from mapbench.records.record import Record
+from mapbench.bench.pools.crew import Crew, OnDone
 from mapbench.solvers.start import available_cores
 
 _MEMORY_SHARE = 0.9
@@ -21,18 +19,10 @@ class LocalPool:
         self.fair_threads = max(1, available_cores() // slots)
         self._crew = Crew(_MEMORY_SHARE * psutil.virtual_memory().total / 2**20 / slots)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._crew.dismiss()
 
-    def run(
-        self,
-        batches: Sequence[Sequence[Job]],
-        allowance: Allowance,
-        on_done: Callable[[int, list[Record]], None],
-    ) -> None:
+    def run(self, batches: Sequence[Sequence[Job]], allowance: Allowance, on_done: OnDone) -> None:
         """After Ctrl-C, the runs under way still hand in their best answers."""
         one_at_a_time = threading.Lock()
 

@@ -25,13 +25,6 @@ _SECONDS_AFTER_INTERRUPT = 5.0
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
-class WorkerLost(Exception):
-    def __init__(self, record: Record, may_be_innocent: bool) -> None:
-        self.record = record
-        self.may_be_innocent = may_be_innocent
-        """Whether an earlier run in the process, or a signal from outside, could be to blame."""
-
-
 class Supervisor(Child):
     def __init__(self, allowance: Allowance, interrupted: threading.Event) -> None:
         settings = dict.fromkeys(_THREAD_VARIABLES, str(allowance.threads))
@@ -39,28 +32,23 @@ class Supervisor(Child):
         # In its own session, so that the terminal's Ctrl-C comes to the supervisor, which passes it on.
         super().__init__(functools.partial(serve, threads=allowance.threads), True, **settings)
         self.allowance, self._interrupted = allowance, interrupted
-        self.is_reusable = False
+        self.is_reusable = self.may_be_innocent = False
+        """The second says that an earlier run or a signal from outside may have cut the last run short."""
         self._loaded: Instance | None = None
 
     def run(self, job: Job) -> Record:
-        """Raises `WorkerLost` if the process dies or has to be killed."""
-        was_used, self.is_reusable = self._loaded is not None, False
+        """After a process that died or had to be killed, the record says why there is no result."""
+        self.is_reusable, self.may_be_innocent = False, self._loaded is not None
         self.errors.truncate(0)
         # The worker keeps its last model, and an instance that came over the network is large.
         self.send("job", vars(job) | {"instance": None if job.instance == self._loaded else job.instance})
         self._loaded = job.instance
         facts = {"threads": self.allowance.threads, "hardware": provenance.hardware(), "versions": {}}
         outcome = self._watch(job, facts)
-        facts["finished"] = datetime.now(UTC).isoformat(timespec="seconds")
-        if isinstance(outcome, dict):
-            return outcome | facts
-        status, note = outcome
-        killed_from_outside = status == NoResult.CRASHED and self.status == -9
-        may_be_innocent = status != NoResult.TIMED_OUT and (was_used or killed_from_outside)
-        raise WorkerLost(job.record(without_result(status, note)) | facts, may_be_innocent)
+        return job.record(outcome) | facts | {"finished": datetime.now(UTC).isoformat(timespec="seconds")}
 
-    def _watch(self, job: Job, facts: Record) -> Record | tuple[NoResult, str]:
-        """The record, or why there is none. `facts` gains what is learnt on the way."""
+    def _watch(self, job: Job, facts: Record) -> Record:
+        """`facts` gains what is learnt on the way."""
         allowed = math.inf if job.time_limit is None else (1 + _GRACE_SHARE) * job.time_limit + _GRACE_SECONDS
         memory_mb = self.allowance.memory_mb or math.inf
         timed, untimed, paused = 0.0, 0.0, True
@@ -71,12 +59,18 @@ class Supervisor(Child):
             timed, untimed = (timed, untimed + spent) if paused else (timed + spent, untimed)
             facts["peak_memory_mb"] = max(facts.get("peak_memory_mb", 0), round(self.resident_mb()))
             if facts["peak_memory_mb"] > memory_mb:
-                return NoResult.OUT_OF_MEMORY, f"killed at the memory limit of {memory_mb:,.0f} MB"
+                return without_result(
+                    NoResult.OUT_OF_MEMORY, f"killed at the memory limit of {memory_mb:,.0f} MB"
+                )
             match kind:
                 case "lost":
-                    return NoResult.CRASHED, f"its process ended with {self.ending}{self.last_words}"
+                    self.may_be_innocent |= self.status in (-9, -15)
+                    return without_result(
+                        NoResult.CRASHED, f"its process ended with {self.ending}{self.last_words}"
+                    )
                 case "done":
                     self.is_reusable = value[1] and not self.has_descendants()
+                    self.may_be_innocent = value[0].get("stop_reason") == "interrupted"
                     return value[0]
                 case "started":
                     timed, paused = 0.0, False
@@ -86,10 +80,11 @@ class Supervisor(Child):
                     _tell_once(value)
                 case "versions":
                     facts["versions"] = value
-            if timed > allowed or last > give_up_at:
-                return NoResult.TIMED_OUT, f"killed at the hard limit of {allowed:.3g} s"
-            if untimed > _UNTIMED_SECONDS:
-                return NoResult.TIMED_OUT, f"killed after {_UNTIMED_SECONDS:g} s of loading and set-up"
+            if timed > allowed or last > give_up_at or untimed > _UNTIMED_SECONDS:
+                self.may_be_innocent = False
+                off_clock = f"after {untimed:.0f} s of loading and set-up"
+                when = f"at the hard limit of {allowed:.3g} s" if timed > allowed else off_clock
+                return without_result(NoResult.TIMED_OUT, f"killed {when}")
             if self._interrupted.is_set() and give_up_at == math.inf:
                 # Until its solver is ready, a worker has no answer to wait for.
                 give_up_at = last + _SECONDS_AFTER_INTERRUPT * bool(facts["versions"])
