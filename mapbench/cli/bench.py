@@ -64,11 +64,12 @@ def bench(sources: tuple[str, ...], **given: Any) -> int:
     memory_mb, out = checked_memory(given["memory_mb"]), given["out"] or Path("mapbench-results")
     overrides = Overrides(given["solver"], given["seed"], given["time_limit"], given["threads"], memory_mb)
     # Before anything is downloaded or loaded; but a new folder is made only for a sound plan.
-    if out.exists():
+    if existed := out.exists():
         runner.prepare(out)
     with common.status_line("loading the instances") as show, Library(given["data"], show) as library:
         plan = make_plan(chosen, overrides, library)
-    runner.prepare(out)
+    if not existed:
+        runner.prepare(out)
     with store.locked(out), ExitStack() as until_reported:
         with common.status_line("starting") as show, open_pool(given["jobs"], given["scheduler"]) as pool:
             # Schedulers often send their signal twice, and the second must not cost the report.

@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from mapbench.errors import FormatError
 from mapbench.records.record import RECORD_FORMAT_VERSION, NoResult, Record, has_result
 from mapbench.result import Status
@@ -27,6 +29,13 @@ def _each_value(shape: Any) -> Any:
     return lambda table: _read(table, dict.fromkeys(table, shape))
 
 
+def _trace(rows: Any) -> list[list[float]]:
+    trace = np.array(rows, float)
+    if trace.shape[1:] != (3,) or np.isnan(trace).any() or np.isinf(trace[:, 0]).any():
+        raise ValueError
+    return trace.tolist()
+
+
 _TEXT = _such_that(lambda value: isinstance(value, str))
 _FLAG = _such_that(lambda value: isinstance(value, bool))
 _COUNT = _such_that(lambda value: type(value) is int and 0 <= value < 1e300)
@@ -45,7 +54,7 @@ _RUN = {
     "hardware": {"cpu": _TEXT, "system": _TEXT, "cores": _optional(_COUNT), "memory_gb": _COUNT},
     "peak_memory_mb": _optional(_COUNT),
 }
-_RESULT = {"seconds": _SECONDS, "stop_reason": _TEXT, "trace": [(_SECONDS, _NUMBER, _NUMBER)]}
+_RESULT = {"seconds": _SECONDS, "stop_reason": _TEXT, "trace": _trace}
 _NO_RESULT = {"seconds": float, "note": _TEXT}
 _REFERENCE = {"energy": _NUMBER, "tolerance": _SIZE, "proved": _FLAG, "source": _TEXT}
 _PLAN = {
@@ -83,13 +92,11 @@ def _parsed(text: bytes) -> dict[str, Any]:
 
 
 def _read(value: Any, shape: Any) -> Any:
-    """`shape` is a function that converts, or a dict, a list of any length or a tuple of shapes."""
+    """`shape` is a function that converts, a dict of shapes, or a list with the shape of every item."""
     if callable(shape):
         return shape(value)
     if isinstance(value, str) or isinstance(value, dict) != isinstance(shape, dict):
         raise TypeError
-    if isinstance(shape, tuple):
-        return [read(item) for read, item in zip(shape, value, strict=True)]
     if isinstance(shape, list):
         return [_read(item, shape[0]) for item in value]
     for name, inner in shape.items():

@@ -1,5 +1,6 @@
 """A campaign's folder is meant to be published, so a path in it keeps only its last name."""
 
+import functools
 import os
 import re
 import shlex
@@ -45,14 +46,16 @@ def short_names(paths: Iterable[PurePath]) -> dict[PurePath, str]:
     return names
 
 
+@functools.lru_cache(4096)
 def without_folders(text: str) -> str:
     start = 0
     while found := _FOLDERS.search(text, start):
         start, end = found.span()
         # Only the disk can tell a folder with a space in its name from a path that other words follow.
         for slash in re.finditer(r"[/\\]", text[start : start + _LONGEST_PATH]):
-            if os.path.isdir(text[start : start + slash.end()]):
-                end = max(end, start + slash.end())
+            if not os.path.isdir(os.path.expanduser(text[start : start + slash.end()])):
+                break
+            end = max(end, start + slash.end())
         text = text[:start] + text[end:]
     return text
 

@@ -51,8 +51,7 @@ class OutputFolder:
         self._release(name)
         # Listed first, so that a kill between the two steps leaves no file of ours that looks foreign.
         if (line := _entry(name, hashlib.sha256(content).hexdigest())) not in self._ledger():
-            with errors_naming(self.path / LEDGER), open(self.path / LEDGER, "ab") as ledger:
-                ledger.write(line)
+            self._append(line)
         with atomic_write_raw(self.path / name) as file:
             file.write(content)
         self._written[name] = True
@@ -90,6 +89,15 @@ class OutputFolder:
             )
             raise FormatError(f"{path}: {cause}, so it is not replaced; move it, or use another folder")
         return False
+
+    def _append(self, line: bytes) -> None:
+        with errors_naming(path := self.path / LEDGER):
+            # A snapshot made with hard links shares the file, and must not change with it.
+            if path.exists() and path.stat().st_nlink > 1:
+                with atomic_write_raw(path) as copy:
+                    copy.write(path.read_bytes())
+            with path.open("ab") as ledger:
+                ledger.write(line)
 
     def _ledger(self) -> bytes:
         require_plain_file(path := self.path / LEDGER)

@@ -66,6 +66,14 @@ def test_report_leaves_what_the_user_edited_or_linked(run):
     assert contents() == before
 
 
+def test_a_snapshot_of_hard_links_does_not_change(run):
+    run("bench net.uai --solver icm")
+    shutil.copytree(OUT, "snapshot", copy_function=os.link)
+    before = contents(Path("snapshot"))
+    run("bench net.uai --solver icm --rerun")
+    assert contents(Path("snapshot")) == before
+
+
 def test_a_report_from_before_the_ledger_is_set_aside(run):
     shutil.copytree(DATA / "campaign.v1", OUT)
     shutil.copytree(DATA / "report.v1", OUT, dirs_exist_ok=True)
