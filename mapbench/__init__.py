@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from mapbench.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from mapbench import formats as formats
     from mapbench import generators as generators
@@ -42,7 +44,6 @@ if TYPE_CHECKING:
     from mapbench.solvers.outside import OutsideSolver as OutsideSolver
     from mapbench.transforms import to_pairwise as to_pairwise
 
-__version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts without numpy or numba.
 _NAMES_IN = {

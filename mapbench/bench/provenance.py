@@ -12,20 +12,13 @@ from typing import Any
 import numpy as np
 import psutil
 
-from mapbench import __version__
 from mapbench.errors import MissingPackageError
 from mapbench.model import Model
 from mapbench.solvers.base import Solver
+from mapbench.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "highspy", "pulp", "ortools")
-_SOLVING_CODE = (
-    "api.py",
-    "kernels/**/*.py",
-    "model/*.py",
-    "runtime/*.py",
-    "solvers/**/*.py",
-    "transforms/*.py",
-)
+_NOT_SOLVING = {"bench", "cli", "formats", "generators", "plots", "records", "reporting", "studies"}
 
 
 def instance_hash(model: Model) -> str:
@@ -43,9 +36,9 @@ def instance_hash(model: Model) -> str:
 @functools.cache
 def own_version() -> str:
     """With a digest of the solvers' source, since an edited checkout keeps its version number."""
-    digest = hashlib.sha256()
-    for pattern in _SOLVING_CODE:
-        for path in sorted(Path(__file__).parents[1].glob(pattern), key=Path.as_posix):
+    digest, package = hashlib.sha256(), Path(__file__).parents[1]
+    for path in sorted(package.rglob("*.py"), key=Path.as_posix):
+        if path.relative_to(package).parts[0] not in _NOT_SOLVING:
             digest.update(path.read_text("utf-8").encode())
     return f"{__version__}+{digest.hexdigest()[:10]}"
 

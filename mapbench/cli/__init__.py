@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import click
 
-from mapbench import __version__
 from mapbench.cli import bench, catalogue, convert, generate, info, solve, studies, verify
 from mapbench.errors import MapbenchError
+from mapbench.version import __version__
 
 _INTERRUPTED = 130
 

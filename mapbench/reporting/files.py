@@ -15,7 +15,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from mapbench import __version__
 from mapbench.errors import FormatError
 from mapbench.formats.text.paths import (
     atomic_write_raw,
@@ -25,6 +24,7 @@ from mapbench.formats.text.paths import (
     require_plain_file,
 )
 from mapbench.reporting import unlisted
+from mapbench.version import __version__
 
 LEDGER = ".mapbench-files.jsonl"
 """A line for each content that we gave a name. It only grows, so two commands may share it without a lock."""

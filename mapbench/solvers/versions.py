@@ -7,7 +7,7 @@ from pathlib import Path
 from types import CodeType
 
 from mapbench.errors import MissingPackageError
-from mapbench.formats.files import checksum
+from mapbench.formats.text.paths import checksum
 
 _DIGITS = 16
 
