@@ -109,8 +109,8 @@ def section(sweep: Sweep) -> Section:
         f"mean of {points['runs'].min()} runs of 2n ln n steps from random labels at φ = {SMALL_PHI}, so "
         "that most balls have radius K. Its interval is over runs on one instance, and not over instances. "
         f"Every ball is solved exactly, and the largest holds {percent(points['largest_share'].max())} of "
-        "its graph. A random start need not show the geometry, since an easy instance is easy on any "
-        f"graph; the next section takes a bad start. {drawing.SCALE}"
+        "its graph. A mean of 0 does not rule out rare runs that stick. From a random start an expander "
+        "need be no harder than a grid; the next section takes a bad start. {drawing.SCALE}"
     )
     measures = (
         f"Ball size is the mean over the radius law and {SAMPLED_CENTRES} sampled centres. Work is the "

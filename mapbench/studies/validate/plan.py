@@ -142,7 +142,7 @@ FULL = Plan(
         GraphCase("doubling", "doubling", {"n": 2000}, (2, 3, 4, 6, 8, 12, 16)),
         GraphCase("expander", "expander", {"n": 16_000, "degree": 3}, (2, 3, 4, 5, 6)),
     ),
-    phis=(0.1, 0.3, 0.5, 0.7, 0.85),
+    phis=(0.03, 0.1, 0.3, 0.5, 0.7, 0.85),
     runs=10,
     coverage_sizes=(4, 6, 8, 12, 16, 32),
     coverage_runs=2000,

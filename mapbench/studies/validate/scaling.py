@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from mapbench.bench.jobs import Job
+from mapbench.bench.jobs import Job, run_job
 from mapbench.model import Model
+from mapbench.records.record import Record
 from mapbench.reporting import figures, files
 from mapbench.reporting.report import Finding, Picture, Section
 from mapbench.reporting.wording import count_of, number_span
-from mapbench.result import Result
+from mapbench.result import Result, StopReason
 from mapbench.studies import starts
 from mapbench.studies.intervals import exponents
 from mapbench.studies.lab import Lab, loc
@@ -24,6 +25,14 @@ def _work(model: Model, result: Result) -> dict[str, float]:
     return {name: result.details[name] for name in ("iterations", "solved", "largest_region")}
 
 
+def _on_one_thread(job: Job) -> Record:
+    """More threads would speed up only the larger sizes."""
+    record = run_job(job, job.instance.load(), 1)
+    if record["stop_reason"] == StopReason.INTERRUPTED:
+        raise KeyboardInterrupt
+    return record
+
+
 def section(lab: Lab, plan: Plan) -> Section:
     solver = loc(phi=PHI, K=K, iterations="lemma")
     jobs = [
@@ -38,7 +47,8 @@ def section(lab: Lab, plan: Plan) -> Section:
         for side in plan.scaling_sides
         for seed in range(_REPEATS)
     ]
-    by_size = lab.run("time against n", jobs, alone=True).groupby("variables")
+    lab.show("time against n")
+    by_size = lab.checked([_on_one_thread(job) for job in jobs]).groupby("variables")
     points = by_size.agg(
         {"iterations": "max", "solved": "median", "seconds": "median", "largest_region": "max"}
     )
@@ -46,9 +56,9 @@ def section(lab: Lab, plan: Plan) -> Section:
     points["vacuous"] = (points["largest_region"] / points["n"]).map(vacuity)
     text = (
         f"Square Ising grids (alpha=4, seed 1) at φ = {PHI} and K = {K}, for 2n ln n steps: the median of "
-        f"{_REPEATS} runs, one at a time, on {files.machine()}. The solver skips a ball that is known to be "
-        f"optimal, and solved {number_span(points['solved'] / points['n'])} balls per node. "
-        f"{count_of(points['vacuous'] != NOT_VACUOUS)} sizes are vacuous through a large ball."
+        f"{_REPEATS} runs, one at a time and on one thread, on {files.machine()}. The solver skips a ball "
+        f"that is known to be optimal, and solved {number_span(points['solved'] / points['n'])} balls per "
+        f"node. {count_of(points['vacuous'] != NOT_VACUOUS)} sizes are vacuous through a large ball."
     )
     return Section("Time against n", [text, _picture(points)], [finding(points)], {"scaling": points})
 

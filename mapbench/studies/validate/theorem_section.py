@@ -26,13 +26,17 @@ _RULE = (
 )
 
 
+def _met_at_radius_2(cases: pd.DataFrame) -> str:
+    return count_of(cases["radius_2_error"] <= 2 * cases["epsilon"])
+
+
 def _scope(cases: pd.DataFrame) -> str:
     real = cases[cases["theorem_vacuous"] == NOT_VACUOUS]
     return (
         "The cases that count are all thin graphs, since the theorem's balls are too wide to solve on "
         "others. A solver whose every radius was 1 would fail them. But a pass shows only that the "
         "guarantee is met, and not that its φ, K or step count is needed: one run of 2n ln n steps with "
-        f"every radius 2 meets 2ε in {count_of(real['radius_2_error'] <= 2 * real['epsilon'])} of them."
+        f"every radius 2 meets 2ε in {_met_at_radius_2(real)} of them."
     )
 
 
@@ -50,7 +54,8 @@ def _on_theorem(cases: pd.DataFrame) -> tuple[str, str]:
             f"Shown in {count_of(shown)} cases (n = {number_span(real['n'])}, "
             f"{number_span(real['full_runs'])} runs each), where 2ε is {percent_span(2 * real['epsilon'])} "
             f"and the best trivial answer errs by {percent_span(trivial)}. The worst run errs by "
-            f"{percent(real['worst_error'].max())}. {evidence}"
+            f"{percent(real['worst_error'].max())}. Balls of radius 2 alone meet the bound in "
+            f"{_met_at_radius_2(real)}. {evidence}"
         )
     return verdict(cases["theorem_refuted"], shown), evidence
 

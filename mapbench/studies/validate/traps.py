@@ -51,16 +51,14 @@ def section(lab: Lab, sweep: Sweep) -> Section:
         }
         for graph, curve in points.groupby("graph", sort=False)
     )
-    powers = listed(f"{row['Graph']} {row['Power of K']}" for _, row in cells.iterrows())
+    falls = listed(f"{row['Error']} ({row['Graph']}, K = {row['K']})" for _, row in cells.iterrows())
     at_largest = points.groupby("graph")["tightness"].last()
     tightness = (
         f"At φ = {SMALL_PHI} traps reach {percent_span(points['tightness'])} of it, and "
         f"{percent_span(at_largest)} at each graph's largest K."
     )
     findings = [
-        Finding(
-            "From a trapped start: the error against K", MEASURED, f"It goes as K to these powers: {powers}."
-        ),
+        Finding("From a trapped start: the error against K", MEASURED, f"It goes from {falls}."),
         Finding("How tight the sharpened guarantee is", MEASURED, tightness),
     ]
     method = (
@@ -68,11 +66,13 @@ def section(lab: Lab, sweep: Sweep) -> Section:
         "started against a field. At each node the field is just below the least |∂S| / |S| over the sets "
         "S that share a ball of radius K with it, so no ball gains by turning, at any φ and after any "
         "number of steps. That ratio falls as 1/K on a lattice. On an infinite tree of degree d it never "
-        "falls below d − 2, and the expander follows the tree until its balls hold cycles. Each K has its "
-        "own instance and H*, and its error is exact. The worst mean error on that graph therefore lies at "
-        "or above the solid line, and on that instance at or below the dashed guarantee, which is for φ = "
-        f"{SMALL_PHI}. Single-site updates are held too, and all 1 is optimal, so traps are vacuous as "
-        "support for a bound: they show by how much, at most, it could be improved."
+        "falls below d − 2, which at degree 3 keeps the error above 39% for every K. The expander follows "
+        "that tree until its balls hold cycles. Each K has its own instance and H*, and its error is "
+        "exact. The worst mean error on that graph therefore lies at or above the solid line, and on that "
+        f"instance at or below the dashed guarantee, which is for φ = {SMALL_PHI}. A falling line shows "
+        "that this trap weakens, and not that there is no stronger one. Single-site updates are held too, "
+        "and all 1 is optimal, so traps are vacuous as support for a bound: they show by how much, at "
+        "most, it could be improved."
     )
     note = (
         "Pairs are at the smallest and the largest K. Powers are fitted as above. These errors have no "
