@@ -11,21 +11,39 @@ from hypothesis import strategies as st
 import mapbench as mb
 from mapbench.solvers.registry import OWN_SOLVERS, PEERS
 from tests import oracle
+from tests.auto.shortcuts import deny_elimination
 from tests.outside.peers import needs
 from tests.strategies import any_models, any_penalised_models
 
-SOLVERS = [*OWN_SOLVERS, *(pytest.param(peer, marks=needs(peer)) for peer in PEERS)]
+# On models this small, `auto` would otherwise never start its threads.
+PORTFOLIO = "auto past its opening"
+SOLVERS = [*OWN_SOLVERS, PORTFOLIO, *(pytest.param(peer, marks=needs(peer)) for peer in PEERS)]
 pytestmark = pytest.mark.parametrize("name", SOLVERS)
 
 # Left to itself, it uses all of the time limit.
 OPTIONS = {"dwave-samplers": {"sweeps": 200}}
 STARTS_A_PROCESS = {"toulbar2"}
-EXACT = {"brute-force", "milp", "cpsat", "elimination", "clique-tree", "mincut", "toulbar2", "pymaxflow"}
+EXACT = {
+    "auto",
+    PORTFOLIO,
+    "brute-force",
+    "milp",
+    "cpsat",
+    "elimination",
+    "clique-tree",
+    "mincut",
+    "toulbar2",
+    "pymaxflow",
+}
 # Outside solvers work to a tolerance, so they may leave a proof open when costs span many scales.
 ALWAYS_PROVES = EXACT - {"milp", "cpsat", *PEERS}
 
 
 def solve(model, name, **arguments):
+    if name == PORTFOLIO:
+        with pytest.MonkeyPatch.context() as patch:
+            deny_elimination(patch, 4)
+            return mb.solve(model, **arguments | {"threads": 1 + model.num_factors % 3})
     return mb.solve(model, name, **arguments, **OPTIONS.get(name, {}))
 
 
@@ -125,4 +143,4 @@ def test_repeated_factors_all_count(name):
 
 def test_unknown_option_is_an_error(name):
     with pytest.raises(mb.OptionError, match="no option 'colour'"):
-        mb.solver(name, colour=1)
+        solve(mb.Model.from_factors([2], []), name, colour=1)

@@ -34,6 +34,6 @@ def import_graph():
     return graph
 
 
-def test_there_are_no_import_circles_outside_auto():
+def test_there_are_no_import_circles():
     circles = [sorted(group) for group in nx.strongly_connected_components(import_graph()) if len(group) > 1]
-    assert [group for group in circles if not all(".solvers.auto." in name for name in group)] == []
+    assert circles == []

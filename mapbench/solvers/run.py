@@ -28,7 +28,7 @@ _SHORTEST_SLICE, _LONGEST_SLICE = 0.0005, 0.05
 
 
 @dataclass(eq=False)
-class _Links:
+class Links:
     """Found on first use, once for all the runs on one graph."""
 
     graph: FactorGraph
@@ -77,7 +77,7 @@ class Run(Incumbent):
 
     def __post_init__(self) -> None:
         super().__init__(self.clock)
-        self._links, self._bound_rounding = _Links(self.graph), 0.0
+        self.links, self.bound_rounding = Links(self.graph), 0.0
 
     @property
     def floor(self) -> float:
@@ -86,11 +86,11 @@ class Run(Incumbent):
 
     @property
     def incidence(self) -> Incidence:
-        return self._links.incidence
+        return self.links.incidence
 
     @property
     def adjacency(self) -> Adjacency:
-        return self._links.adjacency
+        return self.links.adjacency
 
     @cached_property
     def cost_step(self) -> int:
@@ -120,7 +120,7 @@ class Run(Incumbent):
     @property
     def gap_closed(self) -> bool:
         """Whether `best` is optimal as far as the bound's arithmetic can tell, or nothing is feasible."""
-        return self.closes_gap(self.bound, self._bound_rounding)
+        return self.closes_gap(self.bound, self.bound_rounding)
 
     @property
     def gap_nearly_closed(self) -> bool:
@@ -199,7 +199,7 @@ class Run(Incumbent):
         bound = self.safe_bound(bound, rounding)
         with self.lock:
             if bound > self.bound:
-                self._bound_rounding = rounding
+                self.bound_rounding = rounding
                 self.keep_bound(bound, source)
 
     def safe_bound(self, bound: float, rounding: float | None = None) -> float:
@@ -242,5 +242,5 @@ class Run(Incumbent):
         shared = (self.clock, time_limit, self.rng, self.threads)
         part = Run(self.model, graph, integer_costs, *shared, halt=self.halt, pause=self.pause)
         if graph is self.graph:
-            part._links = self._links
+            part.links = self.links
         return part

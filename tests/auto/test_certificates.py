@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 import mapbench as mb
 from mapbench.certificates.fingerprint import fingerprint
-from mapbench.solvers.auto import prover
+from mapbench.solvers.auto.prove import prover
 from tests import oracle
+from tests.auto.shortcuts import deny_elimination
 from tests.strategies import any_models
 
 ODD_VALUES = [
@@ -78,8 +79,7 @@ def assert_no_false_bound(model, proof, optimum):
 
 @pytest.fixture
 def no_quick_elimination(monkeypatch):
-    cheap_order = prover.cheap_order
-    monkeypatch.setattr(prover, "cheap_order", lambda run, budget: cheap_order(run, 8))
+    deny_elimination(monkeypatch, 8)
 
 
 @given(model=any_models(), seed=st.integers(0, 2**32))
@@ -103,7 +103,7 @@ def test_no_altered_proof_gives_a_false_bound(no_quick_elimination, model, seed)
 def test_no_altered_cycle_or_branch_gives_a_false_bound(
     no_quick_elimination, monkeypatch, potential, parameters, steps
 ):
-    monkeypatch.setattr(prover.Prover, "_tightened", lambda *_: None)
+    monkeypatch.setattr(prover.Prover, "_tighten", lambda *_: prover.Outcome.OPEN)
     model, rng = mb.generate("expander", potential, seed=1, **parameters), np.random.default_rng(0)
     optimum = oracle.optimum(model)
     honest = as_json(mb.solve(model, rounds=1000, search_too=False, certificate=True).certificate)["proof"]

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given
 
 import mapbench as mb
-from mapbench.solvers.auto import prover, simplification
+from mapbench.solvers.auto.reduce import simplification
 from tests import oracle
-from tests.strategies import any_models
+from tests.auto.shortcuts import deny_elimination
+from tests.strategies import any_models, any_penalised_models
 
 
 @pytest.fixture(params=["simplified", "branching only"])
 def no_shortcuts(request, monkeypatch):
-    cheap_order = prover.cheap_order
-    monkeypatch.setattr(prover, "cheap_order", lambda run, budget: cheap_order(run, 4))
+    deny_elimination(monkeypatch, 4)
     if request.param == "branching only":
         for name in ("without_dominated", "without_low_degrees", "with_persistent_labels"):
             monkeypatch.setattr(simplification, name, lambda run, problem, *_: problem)
@@ -25,13 +25,12 @@ def no_shortcuts(request, monkeypatch):
 def assert_certified(model, result):
     checked = mb.verify(model, result.certificate)
     assert checked.valid, checked.reason
-    # Only exact arithmetic can always tell whether a fractional optimum reaches the cutoff.
-    assert checked.status == result.status or {checked.status, result.status} == {"infeasible", "unknown"}
+    assert checked.status == result.status
     assert checked.energy == result.energy
     return checked
 
 
-@given(model=any_models())
+@given(model=any_models() | any_penalised_models())
 def test_small_models_get_checkable_proofs(no_shortcuts, model):
     result = mb.solve(model, rounds=10_000, search_too=False, certificate=True)
     oracle.assert_honest(model, result)

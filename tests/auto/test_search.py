@@ -9,16 +9,24 @@ import mapbench as mb
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.restriction import restricted
 from mapbench.kernels.spins import labels_of, spin_energy, spin_graph
-from mapbench.solvers.auto import simplification
-from mapbench.solvers.auto.label_breeder import LabelBreeder
-from mapbench.solvers.auto.ledger import Ledger
-from mapbench.solvers.auto.prover import Prover
-from mapbench.solvers.auto.second_provers import ask_cpsat, search_dense_spins
-from mapbench.solvers.auto.spin_breeder import SpinBreeder
+from mapbench.solvers.auto import portfolio
+from mapbench.solvers.auto.prove.second_provers import ask_cpsat
+from mapbench.solvers.auto.reduce import simplification
+from mapbench.solvers.auto.reduce.subproblem import Subproblem
+from mapbench.solvers.auto.search.label_breeder import LabelBreeder
+from mapbench.solvers.auto.search.spin_breeder import StripBreeder
+from mapbench.solvers.auto.store import Store
+from mapbench.solvers.auto.task import Worker
 from mapbench.solvers.local.strips import StripSweeper
 from mapbench.solvers.start import untimed_run
+from tests.auto.shortcuts import deny_elimination
 from tests.generators.families import family_graphs
 from tests.strategies import models
+
+
+def worker_on(run):
+    store = Store(run, Subproblem.root(run.links), certifies=False)
+    return Worker(store, store.whole, run)
 
 
 @given(graph=family_graphs(), seed=st.integers(0, 99))
@@ -47,12 +55,12 @@ def test_a_narrow_graph_is_one_strip_and_solved_exactly():
     assert spin_energy(sweeper.graph, spins) == pytest.approx(mb.solve(model, "brute-force").energy, abs=1e-3)
 
 
-@pytest.mark.parametrize(("breeder", "potential"), [(SpinBreeder, "gaussian"), (LabelBreeder, "random")])
+@pytest.mark.parametrize(("breeder", "potential"), [(StripBreeder, "gaussian"), (LabelBreeder, "random")])
 def test_recombination_takes_the_best_of_each_parent(breeder, potential):
     model = mb.generate("grid", potential, shape=(30, 6))
     best = mb.solve(model, "elimination").assignment.astype(np.int32)
     run, _ = untimed_run(model)
-    breeding = breeder(run, lambda *_: None)
+    breeding = breeder(worker_on(run))
     parents = [best.copy() for _ in range(3)]
     for third, parent in enumerate(parents):
         spoiled = slice(60 * third, 60 * third + 50)
@@ -87,7 +95,7 @@ def test_restriction_keeps_the_cost_of_what_is_left(model, seed):
         ("geometric", "truncated-linear", {"n": 600, "labels": 8}, "dead ends"),
     ],
 )
-def test_wide_models_are_proved_by_the_team(family, potential, parameters, step, threads):
+def test_wide_models_are_proved_by_the_portfolio(family, potential, parameters, step, threads):
     model = mb.generate(family, potential, **parameters)
     result = mb.solve(model, threads=threads, certificate=threads == 2)
     assert (result.status, result.stop_reason) == ("optimal", "completed")
@@ -106,24 +114,25 @@ def test_a_budget_of_rounds_repeats(potential):
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e12])
 @pytest.mark.parametrize("potential", ["gaussian", "pm-j", "ising"])
 @pytest.mark.parametrize("seed", range(5))
-def test_dense_search_finds_and_proves_the_optimum(potential, seed, scale):
+def test_dense_search_finds_and_proves_the_optimum(potential, seed, scale, monkeypatch):
     model = mb.generate("expander", potential, n=22, degree=10, seed=seed)
     model = dataclasses.replace(model, table_entries=scale * model.table_entries)
-    run, _ = untimed_run(model)
-    search_dense_spins(Prover(run, run, Ledger(), certify=False), run)
-    best = mb.solve(model, "brute-force").energy
-    assert run.gap_closed
-    assert model.energy(run.best) == pytest.approx(best, rel=1e-12)
-    assert best - 1e-9 * abs(best) <= run.floor + run.bound <= best + 1e-14 * abs(best)
+    deny_elimination(monkeypatch, 4)
+    monkeypatch.setattr(portfolio, "TASKS", [task for task in portfolio.TASKS if task.name == "dense search"])
+    result, exact = mb.solve(model), mb.solve(model, "elimination")
+    assert (result.status, result.energy) == ("optimal", exact.energy)
+    assert [step["step"] for step in result.details["steps"]] == ["dense search"]
 
 
 def test_cpsat_hands_its_answer_back_through_the_simplification():
     model = mb.generate("geometric", "random", n=80, degree=5, forbidden=0.2, seed=2)
     run, _ = untimed_run(model)
-    prover = Prover(run, run, Ledger(), certify=False)
-    prover.core = simplification.without_low_degrees(run, prover.core, prover.tree)
-    assert 0 < prover.core.graph.num_variables < 80
-    ask_cpsat(prover, run, seconds=60)
+    store = worker_on(run).store
+    core = simplification.without_low_degrees(run, store.core, store.tree)
+    assert 0 < core.graph.num_variables < 80
+    run.threads = 2
+    run.clock.advance(10)
+    ask_cpsat(Worker(store, core, run.part(core.graph)))
     assert run.gap_closed
     assert model.energy(run.best) == pytest.approx(mb.solve(model, "elimination").energy)
 

@@ -89,7 +89,7 @@ def test_every_solver_answers(name):
         ("milp", "programs.highs:run_highs"),
         ("cpsat", "programs.cpsat:_model"),
         ("cluster-bp", "messages.cluster_bp:join_graph"),
-        ("auto", "auto.bounding:Bounding._conclude"),
+        ("auto", "auto.prove.bounding:OpenNode._conclude"),
     ],
 )
 def test_the_answer_does_not_wait_for_a_long_call(name, place):
@@ -103,7 +103,7 @@ def test_the_answer_does_not_wait_for_a_long_call(name, place):
 
 def test_a_held_prover_keeps_the_proof_so_far():
     model = tangle(60, 4)
-    with pressed_at("auto.bounding:Bounding._conclude", held=True):
+    with pressed_at("auto.prove.bounding:OpenNode._conclude", held=True):
         result = mb.solve(model, time_limit=None, certificate=True)
     assert result.certificate.lower_bound > untimed_run(model)[0].floor + 1
     assert mb.verify(model, result.certificate).valid

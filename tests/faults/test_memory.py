@@ -15,8 +15,8 @@ from mapbench.kernels import memory
 from mapbench.kernels.memory import LIMIT_VARIABLE, MEGABYTE, spare_bytes
 from mapbench.kernels.normal_form import normal_form
 from mapbench.kernels.restriction import conditioned, restricted
-from mapbench.solvers.auto.campaign import Campaign
-from mapbench.solvers.auto.subproblem import Subproblem
+from mapbench.solvers.auto.reduce.subproblem import Subproblem
+from mapbench.solvers.auto.search.tournament import Breeder
 from mapbench.solvers.messages.dual_ascent import DualAscent
 from tests.faults import peaks
 from tests.faults.models import OUR_SOLVERS, band, image, tangle
@@ -176,7 +176,7 @@ def fail(*_):
     raise MemoryError
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Campaign, "_search"), (Subproblem, "keeping")])
+@pytest.mark.parametrize(("owner", "step"), [(Breeder, "breed"), (Subproblem, "keeping")])
 def test_auto_outlives_a_task_that_runs_out(monkeypatch, owner, step):
     model = tangle(60, 4)
     bound = mb.solve(model, "trws").lower_bound

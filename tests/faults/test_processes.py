@@ -38,7 +38,7 @@ cli.main()
     ("solver", "place", "cold"),
     [
         ("auto", "mapbench.solvers.start:normal_form", True),
-        ("auto", "mapbench.solvers.auto.bounding:DualAscent", False),
+        ("auto", "mapbench.solvers.auto.prove.bounding:DualAscent", False),
         ("milp", "mapbench.solvers.programs.apart:_relay", False),
     ],
 )

@@ -108,7 +108,8 @@ def test_noise_in_a_bound_is_not_rounded_up_to_the_next_whole_cost():
 
 @given(model=any_models())
 def test_a_true_bound_in_energy_terms_stays_true_and_proves(model):
-    labels, best = min(oracle.energies(model).items(), key=lambda item: item[1])
+    totals = oracle.exact_totals(model)
+    best = model.energy(labels := min(totals, key=totals.get))
     answer = Answer(labels, lower_bound=best) if best < math.inf else Answer(infeasible=True)
     result = mb.solve(model, saying(answer))
     if best < math.inf or model.cutoff == math.inf:

@@ -59,7 +59,7 @@ class BucketTree:
     ) -> None:
         """The variables `followed_by` are not held, but get buckets that are never eliminated."""
         self.run, self.order, self.labels, self.by_maximum = run, forecast.order, labels, by_maximum
-        graph, self.positions = run.graph, len(self.order)
+        graph, self.positions, self.width = run.graph, len(self.order), forecast.width
         if not fits(needed := tree_bytes(graph, forecast, calibrated), memory_mb):
             raise refusal(f"elimination at width {forecast.width}", needed, "use loc", memory_mb)
         heed_interrupt()

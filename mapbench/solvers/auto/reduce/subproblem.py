@@ -6,18 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Incidence, incidence_of
+from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.restriction import label_of_entries, live_counts, restricted
+from mapbench.kernels.spins import has_spin_form
 from mapbench.model.arrays import Floats, Ints, starts_of
-from mapbench.solvers.auto.cycle_start import CycleStart
+from mapbench.solvers.auto import tuning
+from mapbench.solvers.auto.reduce.cycle_start import CycleStart
+from mapbench.solvers.run import Links
 
 
 @dataclass(frozen=True)
 class Subproblem:
     """Labels here cost `constant` less than their lift to the root graph does."""
 
-    graph: FactorGraph
+    links: Links
     constant: float
     names: Ints
     """Each variable's index in the model, which is how a proof refers to it."""
@@ -29,18 +32,46 @@ class Subproblem:
     messages: Floats | None = None
     """A warm start for dual ascent."""
     cycles: CycleStart | None = None
+    pinned: int | None = None
+    """A variable of the root held at 0, since flipping every label changes no cost."""
 
     @classmethod
-    def root(cls, graph: FactorGraph, names: Ints | None = None) -> "Subproblem":
+    def root(cls, links: Links, names: Ints | None = None) -> "Subproblem":
+        graph = links.graph
         variables = np.arange(graph.num_variables, dtype=np.int32)
-        root = cls(graph, 0.0, variables if names is None else names, variables)
+        root = cls(links, 0.0, variables if names is None else names, variables)
         # A proof counts only the variables that have a choice.
         has_fixed = graph.cardinalities.min(initial=2) == 1
         return root.keeping(np.ones(len(graph.unary), bool)) if has_fixed else root
 
-    @cached_property
+    @property
+    def graph(self) -> FactorGraph:
+        return self.links.graph
+
+    @property
     def incidence(self) -> Incidence:
-        return incidence_of(self.graph.num_variables, self.graph.scope_start, self.graph.scope)
+        return self.links.incidence
+
+    @property
+    def mean_degree(self) -> float:
+        return len(self.graph.scope) / max(1, self.graph.num_variables)
+
+    @cached_property
+    def has_spins(self) -> bool:
+        return has_spin_form(self.graph)
+
+    def with_fields(self) -> "Subproblem":
+        """With the extra node fixed that a max-cut file joins to the others in place of fields."""
+        graph = self.graph
+        if self.lifts or not (graph.num_factors and self.has_spins):
+            return self
+        tables = graph.tables.reshape(-1, 4)
+        if (graph.unary[0::2] != graph.unary[1::2]).any() or (tables != tables[:, ::-1]).any():
+            return self
+        degrees = np.bincount(graph.scope)
+        if degrees[hub := int(degrees.argmax())] < tuning.HUB * self.mean_degree:
+            return self
+        return replace(self.keeping(np.arange(len(graph.unary)) != 2 * hub + 1), pinned=hub)
 
     @cached_property
     def size(self) -> int:
@@ -54,6 +85,8 @@ class Subproblem:
 
     def project(self, root_labels: Ints) -> Ints:
         """The root's labels where they are left, and label 0 elsewhere."""
+        if self.pinned is not None:
+            root_labels = root_labels ^ root_labels[self.pinned]
         if self.root_labels is None:
             return root_labels[self.variables]
         matches = self.root_labels == np.repeat(root_labels[self.variables], self.graph.cardinalities)
@@ -98,7 +131,7 @@ class Subproblem:
         labels = label_of_entries(self.graph) if self.root_labels is None else self.root_labels
         return replace(
             self,
-            graph=graph,
+            links=Links(graph),
             constant=self.constant + constant,
             names=self.names[variables],
             variables=self.variables[variables],

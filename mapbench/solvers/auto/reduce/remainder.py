@@ -3,7 +3,7 @@
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.model.arrays import Ints, starts_of
+from mapbench.model.arrays import Ints, ranges_of, starts_of
 from mapbench.solvers.exact.bucket_tree import BucketTree
 
 
@@ -20,8 +20,8 @@ def remainder(tree: BucketTree, stays: Ints) -> tuple[FactorGraph, float]:
     sizes = cardinalities[receiver[single]]
     np.add.at(
         unary,
-        _runs(unary_start[receiver[single]], sizes),
-        buckets.entries[_runs(buckets.entry_start[messages[single]], sizes)],
+        ranges_of(unary_start[receiver[single]], sizes),
+        buckets.entries[ranges_of(buckets.entry_start[messages[single]], sizes)],
     )
 
     joint = (receiver >= 0) & (arity > 1)
@@ -30,7 +30,7 @@ def remainder(tree: BucketTree, stays: Ints) -> tuple[FactorGraph, float]:
     untouched = np.logical_and.reduceat(stays[graph.scope], graph.scope_start[:-1])
     old_arity = np.diff(graph.scope_start)
     old_scope = (np.cumsum(stays) - 1)[graph.scope[np.repeat(untouched, old_arity)]]
-    new_scope = buckets.scope[_runs(first[joint], arity[joint])].astype(np.int64) - gone
+    new_scope = buckets.scope[ranges_of(first[joint], arity[joint])].astype(np.int64) - gone
     smaller = FactorGraph(
         cardinalities=cardinalities,
         unary_start=unary_start,
@@ -41,13 +41,7 @@ def remainder(tree: BucketTree, stays: Ints) -> tuple[FactorGraph, float]:
             [graph.table_offset[untouched], len(graph.tables) + starts_of(sizes)[:-1]]
         ),
         weight=np.concatenate([graph.weight[untouched], np.ones(len(sizes))]),
-        tables=np.concatenate([graph.tables, buckets.entries[_runs(starts, sizes)]]),
+        tables=np.concatenate([graph.tables, buckets.entries[ranges_of(starts, sizes)]]),
         origin=np.concatenate([graph.origin[untouched], np.full(len(sizes), -1, np.int32)]),
     )
     return smaller, tree.value()
-
-
-def _runs(starts: Ints, sizes: Ints) -> Ints:
-    """The ranges with these starts and sizes, one after another."""
-    offsets = starts_of(sizes)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)

@@ -3,15 +3,11 @@
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable
 from typing import NamedTuple
 
 from mapbench.model.arrays import Ints
-from mapbench.solvers.auto.subproblem import Subproblem
-from mapbench.solvers.run import Run
-
-_FIRST_PARENTS, _FEWEST_PARENTS, _MOST_PARENTS = 5, 4, 8
-_MOST_EFFORT = 256
+from mapbench.solvers.auto import tuning
+from mapbench.solvers.auto.task import Worker
 
 
 class Solution(NamedTuple):
@@ -23,12 +19,23 @@ class Solution(NamedTuple):
 class Breeder(ABC):
     """Makes and recombines solutions of one graph, on one thread."""
 
-    def __init__(self, run: Run, report: Callable[[Ints, str], None]) -> None:
-        self.run, self.report = run, report
+    def __init__(self, worker: Worker) -> None:
+        self.worker, self.run = worker, worker.run
+
+    def breed(self, name: str) -> None:
+        """Until the rounds run out, in one tournament with this task's other copies."""
+        tournament = self.worker.store.shared(name, self.worker.problem, Tournament)
+        for _ in self.worker.rounds():
+            if (solution := self.fresh(tournament.effort)) is None:
+                return
+            tournament.enter(self, solution)
+
+    def report(self, solution: Solution, step: str) -> None:
+        self.worker.offer(self.labels(solution), step)
 
     @abstractmethod
-    def fresh(self, effort: float) -> Solution:
-        """A good solution that owes nothing to the others. `effort` lengthens any annealing."""
+    def fresh(self, effort: float) -> Solution | None:
+        """A solution that owes nothing to the others; None to give up. `effort` lengthens any annealing."""
 
     @abstractmethod
     def combined(self, parents: list[Solution]) -> tuple[Solution, bool]:
@@ -48,33 +55,33 @@ class Breeder(ABC):
 class Tournament:
     """Shared by all searching threads."""
 
-    def __init__(self, problem: Subproblem) -> None:
-        self.problem = problem
+    def __init__(self) -> None:
         self.champion: Solution | None = None
         self.effort = 1.0
         self._levels: dict[int, list[Solution]] = defaultdict(list)
-        self._parents: dict[int, int] = defaultdict(lambda: _FIRST_PARENTS)
+        self._parents: dict[int, int] = defaultdict(lambda: tuning.FIRST_PARENTS)
         self._lock, self._polishing = threading.Lock(), threading.Lock()
         self._worn_out: Ints | None = None
 
-    def _polish(self, breeder: Breeder, best_known: Ints | None) -> None:
+    def _polish(self, breeder: Breeder) -> None:
         """Work on the best labels for as long as that gains. They may be far better than any yet bred."""
-        if best_known is None or best_known is self._worn_out or not self._polishing.acquire(blocking=False):
+        best = breeder.worker.store.root.best
+        if best is None or best is self._worn_out or not self._polishing.acquire(blocking=False):
             return
         try:
-            before = breeder.adopted(self.problem.project(best_known))
+            before = breeder.adopted(breeder.worker.best())
             after = breeder.polished(before)
             if after.cost < before.cost:
-                breeder.report(breeder.labels(after), "regions")
+                breeder.report(after, "regions")
             else:
-                self._worn_out = best_known
+                self._worn_out = best
         finally:
             self._polishing.release()
 
-    def play_round(self, breeder: Breeder, best_known: Ints | None) -> None:
-        """Breed one solution, and every recombination that it completes."""
-        self._polish(breeder, best_known)
-        solution, level = breeder.fresh(self.effort), 0
+    def enter(self, breeder: Breeder, solution: Solution) -> None:
+        """Make every recombination that `solution` completes."""
+        self._polish(breeder)
+        level = 0
         while not breeder.run.out_of_time:
             with self._lock:
                 waiting = self._levels[level]
@@ -84,28 +91,28 @@ class Tournament:
             if parents is None:
                 # The best solution gains from each of the better ones at once, not only when a level fills.
                 if is_top:
-                    self._challenge(breeder, solution, best_known)
+                    self._challenge(breeder, solution)
                 return
             solution, was_exact = breeder.combined(sorted(parents, key=lambda parent: parent.cost))
             # More parents gain more, as long as their mixture can still be solved exactly.
             self._parents[level] = min(
-                max(len(parents) + (1 if was_exact else -1), _FEWEST_PARENTS), _MOST_PARENTS
+                max(len(parents) + (1 if was_exact else -1), tuning.FEWEST_PARENTS), tuning.MOST_PARENTS
             )
             # Without geometry, parents have too little in common unless each is much better.
-            if not was_exact and len(parents) == _FEWEST_PARENTS:
-                self.effort = min(2 * self.effort, _MOST_EFFORT)
+            if not was_exact and len(parents) == tuning.FEWEST_PARENTS:
+                self.effort = min(2 * self.effort, tuning.MOST_EFFORT)
             level += 1
 
-    def _challenge(self, breeder: Breeder, solution: Solution, best_known: Ints | None) -> None:
+    def _challenge(self, breeder: Breeder, solution: Solution) -> None:
         rivals = [solution]
         if self.champion is not None:
             rivals.append(self.champion)
-        if best_known is not None:
-            rivals.append(breeder.adopted(self.problem.project(best_known)))
+        if breeder.worker.store.root.best is not None:
+            rivals.append(breeder.adopted(breeder.worker.best()))
         rivals.sort(key=lambda rival: rival.cost)
         winner = breeder.combined(rivals)[0] if len(rivals) > 1 else solution
         with self._lock:
             if self.champion is not None and winner.cost >= self.champion.cost:
                 return
             self.champion = winner
-        breeder.report(breeder.labels(winner), "recombination")
+        breeder.report(winner, "recombination")

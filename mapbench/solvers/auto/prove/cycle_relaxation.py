@@ -9,18 +9,11 @@ from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.memory import fits
 from mapbench.model.arrays import Floats, Ints
 from mapbench.runtime.memory import bytes_needed
-from mapbench.solvers.auto.cycle_start import CycleStart
-from mapbench.solvers.auto.duals import Dual
+from mapbench.solvers.auto import tuning
+from mapbench.solvers.auto.prove.duals import Dual
+from mapbench.solvers.auto.reduce.cycle_start import CycleStart
 from mapbench.solvers.cuts.binary import edge_tables
 from mapbench.solvers.run import Run
-
-_STEP = 30.0
-"""The proximal step, in units of one over the typical coupling."""
-_STEPS_PER_ROUND = 8
-_USUAL_REACH = 5
-_MOST_FACTORS = 500_000
-"""Beyond this the pool takes gigabytes, and a round takes seconds."""
-_FIRST_REACH, _LONGEST_REACH = 6, 200
 
 
 def takes_cycles(graph: FactorGraph) -> bool:
@@ -28,7 +21,11 @@ def takes_cycles(graph: FactorGraph) -> bool:
 
 
 def suits_cycles(graph: FactorGraph) -> bool:
-    return graph.num_factors <= _MOST_FACTORS and takes_cycles(graph) and fits(bytes_needed("cycles", graph))
+    return (
+        graph.num_factors <= tuning.MOST_CYCLE_FACTORS
+        and takes_cycles(graph)
+        and fits(bytes_needed("cycles", graph))
+    )
 
 
 class CycleRelaxation:
@@ -51,9 +48,9 @@ class CycleRelaxation:
         fields = unary[:, 1] - unary[:, 0] + np.bincount(graph.scope, leanings, graph.num_variables)
         self.base = float(tables[:, 0].sum() + unary[:, 0].sum())
         sizes = np.abs(couplings[couplings != 0])
-        self.unit = float(np.median(sizes)) / _STEP if len(sizes) else 1.0
+        self.unit = float(np.median(sizes)) / tuning.PROXIMAL_STEP if len(sizes) else 1.0
         self.z: Floats = start.z.copy() if start else self._links(labels)
-        self.reach = start.reach if start else _FIRST_REACH
+        self.reach = start.reach if start else tuning.FIRST_REACH
         self.shifted = self.z - 0.5 - np.concatenate([couplings, fields]) / self.unit
         spare = len(start.terms) if start else 0
         self.pool = pool_for(6 * graph.num_factors + 1000 + spare, 60 * graph.num_factors + 100_000 + spare)
@@ -70,9 +67,8 @@ class CycleRelaxation:
         """One round. The closer `labels` are to optimal, the fewer searches it needs."""
         self.count, factor = drop_unused(self.pool, self.count), 0
         tolerance = max(1e-13, 0.02 * float(np.abs(self.z - self._links(labels)).max()))
-        # A search costs the square of its reach, so in each round only a few go far.
         chances = run.rng.random(self.graph.num_factors) + 1e-9
-        reaches = np.minimum(_USUAL_REACH / np.sqrt(chances), self.reach).astype(np.int64)
+        reaches = np.minimum(tuning.USUAL_REACH / np.sqrt(chances), self.reach).astype(np.int64)
         fixed = (
             self.graph.scope,
             self.incidence,
@@ -87,13 +83,13 @@ class CycleRelaxation:
             self.count, factor = separate(*fixed, self.count, factor, work)
             if factor == self.graph.num_factors:
                 break
-        for _ in range(_STEPS_PER_ROUND):
+        for _ in range(tuning.STEPS_PER_ROUND):
             if not run.out_of_time:
                 ascend(self.pool, self.count, self.shifted, self.z)
                 run.pause()
         self.rounds += 1
         if self.rounds % 4 == 0:
-            self.reach = min(self.reach + 1 + self.reach // 8, _LONGEST_REACH)
+            self.reach = min(self.reach + 1 + self.reach // 8, tuning.LONGEST_REACH)
 
     def estimate(self) -> float:
         """The bound, but for rounding. `dual().bounds` gives one that can be relied on."""

@@ -6,11 +6,8 @@ from mapbench.kernels.elimination.region import region_solver, solve_region
 from mapbench.kernels.memory import affordable
 from mapbench.kernels.regions import swept
 from mapbench.model.arrays import Ints
+from mapbench.solvers.auto import tuning
 from mapbench.solvers.run import Run
-
-_MEMORY_ENTRIES = 1 << 24
-_PIECE = 20_000
-"""Variables solved in one call, which keeps each call short."""
 
 
 def solve_nearly_whole(run: Run, labels: Ints, bucket_entries: int, attempts: int) -> bool:
@@ -20,19 +17,21 @@ def solve_nearly_whole(run: Run, labels: Ints, bucket_entries: int, attempts: in
         run.graph,
         run.incidence,
         run.adjacency,
-        max_nodes=min(count, _PIECE),
+        max_nodes=min(count, tuning.REGION_PIECE),
         bucket_entries=bucket_entries,
-        memory_entries=int(affordable(8 * _MEMORY_ENTRIES, share=0.25)) // 8,
+        memory_entries=int(affordable(8 * tuning.REGION_ENTRIES, share=0.25)) // 8,
         shrink=True,
         integer_costs=False,
     )
-    order = swept(run.adjacency)[0] if count > _PIECE else np.arange(count, dtype=np.int32)
+    order = swept(run.adjacency)[0] if count > tuning.REGION_PIECE else np.arange(count, dtype=np.int32)
     for _ in range(attempts):
         left_out, gain = 0, 0.0
-        for first in range(0, count, _PIECE if count <= _PIECE else _PIECE * 3 // 4):
+        for first in range(
+            0, count, tuning.REGION_PIECE if count <= tuning.REGION_PIECE else tuning.REGION_PIECE * 3 // 4
+        ):
             if run.out_of_time:
                 return False
-            piece = order[first : first + _PIECE]
+            piece = order[first : first + tuning.REGION_PIECE]
             outcome = solve_region(solver, run.rng.permutation(piece), labels)
             left_out, gain = left_out + len(piece) - outcome.solved, gain + outcome.gain
             run.pause()

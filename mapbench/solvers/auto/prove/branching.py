@@ -3,15 +3,16 @@
 import numpy as np
 
 from mapbench.model.arrays import Floats, Ints
-from mapbench.solvers.auto.subproblem import Subproblem
+from mapbench.solvers.auto import tuning
+from mapbench.solvers.auto.reduce.subproblem import Subproblem
 
 
 def choose_split(problem: Subproblem, label_bounds: Floats, gap: float) -> tuple[int, list[Ints]]:
     """The best-connected variable that is still in doubt; its most promising labels, and its others."""
     graph, starts = problem.graph, problem.graph.unary_start[:-1]
     rises = label_bounds - np.repeat(np.minimum.reduceat(label_bounds, starts), graph.cardinalities)
-    # About 1 for each further label whose bound is as low as the best one's, give or take 5% of the gap.
-    doubt = np.add.reduceat(np.exp(-rises / max(0.05 * gap, 1e-300)), starts) - 1
+    # About 1 for each further label whose bound is as low as the best one's, or nearly.
+    doubt = np.add.reduceat(np.exp(-rises / max(tuning.DOUBT * gap, 1e-300)), starts) - 1
     if problem.cycles:
         # That LP leaves most labels' bounds level, but its solution shows which variables are undecided.
         doubt = (1 - np.abs(2 * problem.cycles.z[graph.num_factors :] - 1)).round(1)

@@ -8,41 +8,36 @@ import numpy as np
 from mapbench.kernels.dominance import dominance_for, remove_dominated
 from mapbench.kernels.elimination.ordering import MIN_SIZE, Limits
 from mapbench.kernels.memory import fits
+from mapbench.kernels.normal_form import EXACT_INTEGERS
 from mapbench.kernels.propagation import dead_labels
 from mapbench.model.arrays import Ints
-from mapbench.solvers.auto.cycle_relaxation import suits_cycles
-from mapbench.solvers.auto.ledger import Ledger
-from mapbench.solvers.auto.proof_tree import ProofNode
-from mapbench.solvers.auto.remainder import remainder
-from mapbench.solvers.auto.subproblem import Subproblem
+from mapbench.solvers.auto import tuning
+from mapbench.solvers.auto.prove.cycle_relaxation import suits_cycles
+from mapbench.solvers.auto.prove.proof_tree import ProofNode
+from mapbench.solvers.auto.reduce.remainder import remainder
+from mapbench.solvers.auto.reduce.subproblem import Subproblem
+from mapbench.solvers.auto.store import Store
 from mapbench.solvers.cuts.cut import Cut
 from mapbench.solvers.cuts.qpbo import UNDECIDED, decided_labels, double_cover
 from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, tree_bytes
 from mapbench.solvers.exact.orders import OrderSearch
 from mapbench.solvers.run import Run
 
-_PAIRWISE_BUCKET, _GENERAL_BUCKET = 1 << 14, 1 << 8
-"""The largest buckets of low-degree elimination. A pairwise graph stays pairwise."""
-_TIGHTENED_ENTRIES = 4e6
-_MOST_DOMINANCE_ENTRIES = 1 << 24
-_WORTHWHILE = 0.02
-"""A step that removes a smaller share of the labels does not pay for rebuilding the graph."""
 
-
-def simplified(run: Run, problem: Subproblem, node: ProofNode, ledger: Ledger) -> Subproblem | None:
+def simplified(run: Run, problem: Subproblem, node: ProofNode, store: Store) -> Subproblem | None:
     """Every step below, for as long as they keep shrinking the problem. None if nothing is feasible."""
     size = math.inf
     while (feasible := without_forbidden(run, problem, node)) is not None:
-        problem = ledger.shrank("propagation", problem, feasible)
-        if not 0 < problem.size <= 0.8 * size:
+        problem = store.shrank("propagation", problem, feasible)
+        if not 0 < problem.size <= tuning.STILL_SHRINKING * size:
             return problem
         size = problem.size
-        if size < _MOST_DOMINANCE_ENTRIES:
-            problem = ledger.shrank("dead ends", problem, without_dominated(run, problem, node))
+        if size < 4 * tuning.CHEAP_READ:
+            problem = store.shrank("dead ends", problem, without_dominated(run, problem, node))
         if not node.keeps_steps and suits_cycles(problem.graph):
-            problem = ledger.shrank("roof duality", problem, with_persistent_labels(run, problem))
+            problem = store.shrank("roof duality", problem, with_persistent_labels(run, problem))
         if problem.graph.num_variables:
-            problem = ledger.shrank("low degrees", problem, without_low_degrees(run, problem, node))
+            problem = store.shrank("low degrees", problem, without_low_degrees(run, problem, node))
     return None
 
 
@@ -64,18 +59,18 @@ def without_dominated(run: Run, problem: Subproblem, node: ProofNode) -> Subprob
     # The checker sums exactly, so it can see a difference where the graph's rounded sums tie.
     is_exact = (
         run.integer_costs
-        and graph.unary.max(initial=0) < 2**52
-        and graph.tables.max(where=graph.tables < math.inf, initial=0) < 2**52
+        and graph.unary.max(initial=0) < EXACT_INTEGERS
+        and graph.tables.max(where=graph.tables < math.inf, initial=0) < EXACT_INTEGERS
     )
     rule = run.integer_costs, 1 + 1e-13 if node.keeps_steps and not is_exact else 1.0
     variable = count = before = 0
     for work in run.slices(1 << 20):
         variable, count = remove_dominated(graph, problem.incidence, state, *rule, variable, count, work)
         if variable == graph.num_variables:
-            if count - before <= _WORTHWHILE * (len(graph.unary) - before):
+            if count - before <= tuning.WORTHWHILE * (len(graph.unary) - before):
                 break
             variable, before = 0, count
-    if count <= _WORTHWHILE / 4 * len(graph.unary):
+    if count <= tuning.WORTHWHILE / 4 * len(graph.unary):
         return problem
     variables, *labels = state.removed[:count].T
     node.record(lambda: {"step": "remove", "labels": np.stack([problem.names[variables], *labels], axis=1)})
@@ -85,7 +80,7 @@ def without_dominated(run: Run, problem: Subproblem, node: ProofNode) -> Subprob
 def with_persistent_labels(run: Run, problem: Subproblem) -> Subproblem:
     """Fix what roof duality decides in a binary pairwise graph. A certificate has no rule for this."""
     labels = decided_labels(Cut(double_cover(problem.graph)), run.slices())
-    if labels is None or np.count_nonzero(labels != UNDECIDED) <= _WORTHWHILE * len(labels):
+    if labels is None or np.count_nonzero(labels != UNDECIDED) <= tuning.WORTHWHILE * len(labels):
         return problem
     return problem.keeping(np.stack([labels != 1, labels != 0], axis=1).ravel())
 
@@ -96,19 +91,20 @@ def without_low_degrees(
     """Eliminate the variables whose buckets are small, or of up to `bucket` entries at any width."""
     graph = problem.graph
     if bucket:
-        limits = Limits(float(bucket), _TIGHTENED_ENTRIES, False, 1 << 62, postpone=True)
+        limits = Limits(float(bucket), tuning.TIGHTENED_ENTRIES, False, 1 << 62, postpone=True)
     elif graph.is_pairwise:
-        limits = Limits(float(_PAIRWISE_BUCKET), math.inf, False, 1 << 62, postpone=True, width=2)
-        if np.count_nonzero(np.diff(problem.incidence.start) <= 2) <= _WORTHWHILE * graph.num_variables:
+        limits = Limits(float(tuning.PAIRWISE_BUCKET), math.inf, False, 1 << 62, postpone=True, width=2)
+        if np.count_nonzero(np.diff(problem.incidence.start) <= 2) <= tuning.WORTHWHILE * graph.num_variables:
             return problem
     else:
-        limits = Limits(float(_GENERAL_BUCKET), math.inf, False, 1 << 62, postpone=True)
+        limits = Limits(float(tuning.GENERAL_BUCKET), math.inf, False, 1 << 62, postpone=True)
     part = run.part(graph)
+    part.links = problem.links
     everything = np.arange(graph.num_variables)
     plan = OrderSearch(part.adjacency, graph.cardinalities).attempt(
         everything, len(everything), MIN_SIZE, limits
     )
-    if plan is None or len(plan.order) <= _WORTHWHILE * graph.num_variables:
+    if plan is None or len(plan.order) <= tuning.WORTHWHILE * graph.num_variables:
         return problem
     # The remainder copies the tables, and the messages through arrays of indices.
     if not fits(tree_bytes(graph, plan) + 8 * len(graph.tables) + 32 * plan.message_entries):

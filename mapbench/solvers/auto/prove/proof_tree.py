@@ -1,4 +1,4 @@
-"""What the prover has shown so far. It is a valid proof at every moment."""
+"""What the prover has shown so far. Any thread may read a valid proof from it at any moment."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -45,6 +45,8 @@ class ProofNode:
             self.sides = ()
 
     def flattened(self) -> Iterator[list[Step]]:
-        yield self.steps
-        for child in (*self.parts, *self.sides):
+        """A child is there before the step that uses it."""
+        yield (steps := list(self.steps))
+        kinds = [step["step"] for step in steps]
+        for child in (*self.parts[: kinds.count("part")], *self.sides * ("split" in kinds)):
             yield from child.flattened()

@@ -1,0 +1,66 @@
+"""Elimination where it is cheap. Most small or narrow models need nothing else of `auto`, nor its imports."""
+
+import contextlib
+import math
+
+import numpy as np
+
+from mapbench.kernels.elimination.ordering import MIN_SIZE, Limits
+from mapbench.kernels.memory import fits
+from mapbench.kernels.regions import collect_ball
+from mapbench.runtime.clock import OutOfTime
+from mapbench.runtime.memory import bytes_needed
+from mapbench.solvers.auto import tuning
+from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree
+from mapbench.solvers.exact.cheap_order import cheap_order
+from mapbench.solvers.exact.orders import OrderSearch
+from mapbench.solvers.run import Run
+
+
+def eliminated(run: Run, budget: float, largest_bucket: float = math.inf) -> BucketTree | None:
+    """The run's whole graph, if a short search finds an order within `budget` operations."""
+    plan = cheap_order(run, budget) if _looks_narrow(run, budget) else None
+    if plan is None or plan.largest_bucket > largest_bucket:
+        return None
+    tree = BucketTree(run, plan, np.zeros(run.graph.num_variables, np.int32))
+    tree.eliminate(MINIMISE)
+    return tree
+
+
+def opening_budget(run: Run) -> float:
+    return max(tuning.QUICK_OPERATIONS, tuning.OPENING_OPERATIONS * len(run.graph.unary))
+
+
+def eliminated_at_once(run: Run) -> bool:
+    """Solve a model of low width outright, and say whether it was one."""
+    with contextlib.suppress(OutOfTime, MemoryError):
+        if tree := eliminated(run, opening_budget(run)):
+            tree.prove()
+            run.details["steps"] = [{"step": "elimination", "width": tree.width}]
+            # A proof names only the variables that have a choice.
+            variables = tree.order[run.graph.cardinalities[tree.order] > 1]
+            run.proof = [[{"step": "solve", "variables": variables}]], run.bound
+            return True
+    return False
+
+
+def _looks_narrow(run: Run, budget: float) -> bool:
+    """Whether a few balls are cheap to eliminate, which costs far less to learn than for the whole graph."""
+    graph, count = run.graph, run.graph.num_variables
+    is_forest_sized = len(graph.scope) - graph.num_factors < count
+    if count <= 2 * tuning.PROBE_NODES or is_forest_sized or not fits(bytes_needed("order", graph)):
+        return True
+    adjacency, members = run.adjacency, np.empty(tuning.PROBE_NODES + 1, np.int32)
+    # Hubs go last in any order, where each adds just one to the width.
+    is_hub, search = (
+        np.diff(adjacency.start) > tuning.PROBE_NODES,
+        OrderSearch(adjacency, graph.cardinalities),
+    )
+    for centre in np.flatnonzero(~is_hub)[count // 6 :: count // 3].tolist():
+        if not collect_ball(adjacency, centre, tuning.PROBE_RADIUS, members, is_hub)[1]:
+            return False
+        ball = members[: collect_ball(adjacency, centre, count, members, is_hub)[0]]
+        limits = Limits(math.inf, 4 * budget * len(ball) / count, False, 1 << 62)
+        if search.attempt(ball, len(ball), MIN_SIZE, limits) is None:
+            return False
+    return True

@@ -1,0 +1,62 @@
+"""Exact methods that race the prover on what it has left of the model. Their proofs cannot be checked."""
+
+import sys
+
+import numpy as np
+
+from mapbench.kernels.dense_spins import dense_search, explore
+from mapbench.kernels.factor_graph import total_cost
+from mapbench.kernels.spins import labels_of, spin_energy, spin_graph, spins_of
+from mapbench.result import BoundSource
+from mapbench.solvers import registry
+from mapbench.solvers.auto import tuning
+from mapbench.solvers.auto.reduce.subproblem import Subproblem
+from mapbench.solvers.auto.store import Store
+from mapbench.solvers.auto.task import Worker
+from mapbench.solvers.cuts.binary import edge_tables
+
+_WORK_A_ROUND = 1 << 16
+
+
+def dense_share(core: Subproblem, _: Store) -> float:
+    is_dense = core.mean_degree >= tuning.DENSE_DEGREE and core.graph.num_variables <= tuning.DENSE_SPINS
+    return 4 * (is_dense and core.has_spins)
+
+
+def cpsat_share(core: Subproblem, store: Store) -> float:
+    """On spins, cycle inequalities do far better than its relaxation."""
+    is_due = store.nodes >= tuning.CPSAT_NODES and not core.has_spins and not store.root.gap_closed
+    return 2 * store.hope if is_due and core.size <= tuning.MOST_CPSAT_ENTRIES else 0
+
+
+def search_dense_spins(worker: Worker) -> None:
+    store, core, graph = worker.store, worker.problem, worker.problem.graph
+    root, set_aside, spins, labels = store.root, store.tree.set_aside, spin_graph(graph), worker.best()
+    offset = core.constant + total_cost(graph, labels) - spin_energy(spins, spins_of(labels))
+    search, order = dense_search(spins)
+    depth, lowest = 0, np.inf
+    for _ in worker.rounds():
+        known = root.best_cost - offset
+        enough = 0.9 * (root.best_cost - root.target) if known < np.inf else 0.0
+        depth, found, lowest = explore(search, depth, enough, known, lowest, _WORK_A_ROUND)
+        if found < known:
+            worker.offer(labels_of(search.best[np.argsort(order)], graph), "dense search")
+        if depth < 0:
+            # No sum above has more terms than this, or terms that are larger in all.
+            magnitude = core.constant + float(edge_tables(graph).sum() + graph.unary.sum())
+            error = (graph.num_factors + 8 * graph.num_variables) * sys.float_info.epsilon * magnitude
+            bound = min(set_aside, offset + lowest - error)
+            worker.raise_bound(bound, BoundSource.EXACT_METHOD, "dense search", error / max(bound, 2 * error))
+            return
+
+
+def ask_cpsat(worker: Worker) -> None:
+    root = worker.store.root
+    with root.clock.paused():
+        solver = registry.configured("cpsat", {})
+    for _ in worker.rounds():
+        length = tuning.CPSAT_ROUND if root.threads > 1 else 1
+        part = worker.linked(solver.name, length * worker.store.hope * root.clock.seconds)
+        solver.search(part)
+        if not part.out_of_time:
+            return

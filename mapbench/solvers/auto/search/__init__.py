@@ -1,0 +1,1 @@
+"""The tasks that look for good labels."""

@@ -1,0 +1,132 @@
+"""What a task is, and what it is given to work with."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mapbench.kernels.factor_graph import total_cost
+from mapbench.model.arrays import Ints
+from mapbench.result import BoundSource
+from mapbench.solvers.auto.reduce.subproblem import Subproblem
+from mapbench.solvers.auto.store import Store
+from mapbench.solvers.run import Run
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    work: Callable[["Worker"], object]
+    share: float | Callable[[Subproblem, Store], float]
+    """Its first share of the time, beside the others'; 0 while it does not apply."""
+    memory: str | None = None
+    """The name of its forecast in `runtime.memory`, unless that is its own."""
+    on: Literal["whole", "searched", "core", "lean_core"] = "whole"
+    """The store's problem that it takes. When that changes, it starts afresh after its round."""
+    wait: float | Callable[[Subproblem], float] = 1
+    """Before its first turn, in multiples of the run's first round, unless a core is idle."""
+    proves: bool = False
+    copies: bool = False
+    """Whether one may run on each thread."""
+    again: bool = False
+    """Whether, once it has ended, better labels from another task give it more to do."""
+    repeats: bool = True
+    """False if its rounds depend on the clock."""
+    instead_of: str | None = None
+    """It runs only if that task was left out for its memory."""
+
+
+@dataclass
+class Gains:
+    energy: float = 0.0
+    gap: float = 0.0
+    """Halvings and the like: the sum of -ln(the share of the gap or of the work that was left)."""
+
+
+@dataclass
+class Worker:
+    """One thread's way to the store."""
+
+    store: Store
+    problem: Subproblem
+    run: Run
+    """On the problem's graph, with random numbers of its own."""
+    checkpoint: Callable[[], None] = lambda: None
+    """A place where a repeatable run, too, may give another task a turn."""
+    may_go_on: Callable[[], bool] = lambda: True
+    """Asked before each round."""
+    gains: Gains = field(default_factory=Gains)
+
+    def rounds(self) -> Iterator[None]:
+        while not (self.run.out_of_time or self.store.is_done) and self.may_go_on():
+            yield
+            self.checkpoint()
+
+    def best(self, problem: Subproblem | None = None) -> Ints:
+        """The best labels so far, or else any."""
+        return (problem or self.problem).project(self.store.root.initial_labels())
+
+    def offer(self, labels: Ints, step: str, problem: Subproblem | None = None) -> None:
+        """The first feasible labels count as no gain."""
+        root, problem = self.store.root, problem or self.problem
+        if problem.lifts and problem.constant + total_cost(problem.graph, labels) >= root.best_cost:
+            return
+        labels = problem.lift(labels)
+        with root.lock:
+            before = root.best_cost
+            root.offer(labels)
+            gain = before - root.best_cost if before < math.inf else 0.0
+            self.store.book(step, energy_gain=gain, bound_gain=0.0)
+            self.gains.energy += gain
+
+    def raise_bound(
+        self, bound: float, source: BoundSource, step: str, rounding: float | None = None
+    ) -> None:
+        """On the root's cost."""
+        root = self.store.root
+        with root.lock:
+            before, gap = root.bound, root.best_cost - root.bound
+            root.raise_bound(bound, source, rounding)
+            gain = root.bound - before if root.bound > before else 0.0
+            self.store.book(step, energy_gain=0.0, bound_gain=gain)
+            if gain:
+                self.advance(gain / (gap if gap < math.inf else root.bound))
+
+    def advance(self, share: float) -> None:
+        """Note that this share of what the proof had left is done."""
+        self.gains.gap -= math.log1p(-share) if share < 1 else -1.0
+
+    def linked(self, step: str, seconds: float = math.inf) -> Run:
+        """A run for a plain solver. It reports to the store, whose best labels it gets at each pause."""
+        store, problem, root = self.store, self.problem, self.store.root
+        # Read first: it is lowered before the core that it speaks of is shown.
+        set_aside = math.inf if problem is store.whole else store.tree.set_aside
+        part = self.run.part(problem.graph, seconds, root.integer_costs)
+        part.start, given, reported, bound = self.best(), None, None, 0.0
+
+        def forward(_: float, cost: float, __: float) -> None:
+            nonlocal given, reported, bound
+            if part.best is not None and part.best is not reported:
+                reported, before = part.best, root.best
+                self.offer(reported, step)
+                given = root.best if before is given else given
+            if part.bound > bound:
+                bound, rounding = part.bound, None if problem.lifts else part.bound_rounding
+                self.raise_bound(min(set_aside, problem.constant + bound), part.bound_source, step, rounding)
+            root.note_progress(problem.constant + cost)
+
+        def take_in() -> None:
+            nonlocal given, reported
+            if root.best is not given:
+                given, reported = root.best, self.best()
+                if (cost := total_cost(problem.graph, reported)) < part.best_cost:
+                    part.keep(reported, cost)
+                reported = part.best
+
+        def pause() -> None:
+            self.run.pause()
+            take_in()
+
+        take_in()
+        part.on_progress, part.pause = forward, pause
+        return part

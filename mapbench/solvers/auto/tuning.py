@@ -1,0 +1,99 @@
+"""Every threshold of `auto`, with its reason. The first shares of its tasks are in `portfolio`."""
+
+# The scheduler. Its times are shares of the run so far, so a faster machine does the same, sooner.
+TURN = 0.02
+"""Of the work so far: short beside the run, so that no task waits long."""
+SHORTEST_TURN_SECONDS = 0.004
+"""A switch refills the processor's caches, which should cost little beside a turn. It sets no share."""
+TRIAL = 0.3
+"""A task is judged each time the work so far has grown by this share, so about three times a doubling."""
+LEAST_MERIT = 0.2
+"""Of its first share, a task keeps this much, since a slow starter may still win in the end."""
+LATEST_ENTRY = 0.15
+"""Of the time limit. No task waits longer for its first turn, however long the first round takes."""
+GOOD_PACE = 0.2
+"""Of the gap, in a trial. A proof at this pace gains a digit in four doublings, and has all its share."""
+BRANCHABLE_GAP = 30
+"""Branching takes time exponential in the gap, counted in a variable's mean cost. Hope fades beyond this."""
+LEAST_HOPE = 0.1
+"""Even a hopeless proof gives a bound that users want."""
+SMALLER_CORE, LARGER_TABLES = 0.7, 4
+"""Searches start afresh on a core with at most this share of the labels, and this many times the entries."""
+HUB = 4
+"""Times the mean degree. In a model without fields, so busy a variable stands in for them."""
+
+# Elimination, in entries of its buckets.
+QUICK_OPERATIONS = 4e6
+"""As cheap as starting the other tasks."""
+OPENING_OPERATIONS, STALLED_OPERATIONS = 50, 1e4
+"""For each label: as cheap as a few sweeps of dual ascent, and as the sweeps that it takes to stall."""
+OPERATIONS_PER_ENTRY = 8
+"""For each entry of the tables: as cheap as one sweep."""
+OPERATIONS_PER_NODE, NODES_AHEAD = 2e6, 50
+"""In place of branching: as cheap as the nodes so far and, at the root, as a small tree."""
+MOST_OPERATIONS = 6e8
+"""2.4 GB of messages."""
+MOST_CHECKABLE_OPERATIONS, MOST_CHECKABLE_BUCKET = 1e8, 1 << 24
+"""Seconds of work for the checker, and a quarter of the bucket that it refuses."""
+OPENING_SLOTS = 500_000
+"""Of all scopes. On more, finding the neighbours would itself delay the first answer."""
+PROBE_NODES, PROBE_RADIUS = 1000, 12
+"""A ball that shows whether a graph is wide. In the plane it takes a larger radius to hold so many."""
+
+# Simplification.
+WORTHWHILE = 0.02
+"""A step that removes a smaller share of the labels does not pay for rebuilding the graph."""
+STILL_SHRINKING = 0.8
+"""A pass that leaves more of the entries than this is the last."""
+PAIRWISE_BUCKET, GENERAL_BUCKET = 1 << 14, 1 << 8
+"""Of low-degree elimination. A pairwise graph stays pairwise, so its tables cannot compound."""
+TIGHTENING_BUCKETS, TIGHTENED_ENTRIES = (1 << 7, 1 << 10, 1 << 13), 4e6
+"""Tried in turn, as each makes sweeps dearer. A certificate goes without the last."""
+CHEAP_READ = 1 << 22
+"""Entries. Shared tables can hold far more than a sweep reads, so past this they are seldom read whole."""
+
+# Bounding. A bound has stalled when doubling its work closes less than this share of the gap.
+ROOT_PATIENCE, PATIENCE = 0.02, 0.2
+"""Of dual ascent: where it serves the whole tree, and where branching or cycles come next."""
+ROOT_CYCLE_PATIENCE, CYCLE_PATIENCE = 0.1, 0.15
+"""Of cycle inequalities, over the last third of their rounds."""
+FIRST_SWEEPS, MOST_SWEEPS = 4, 1 << 14
+"""Before the first look at the bound, twice as many at the root; and before it counts as stalled anyway."""
+CYCLE_LOOK, FEWEST_CYCLE_ROUNDS, MOST_CYCLE_ROUNDS = 8, 32, 4096
+"""A look costs about a round. The pool needs the fewest to fill, and half as many again at the root."""
+WORTH_DROPPING = 0.2
+"""The share of the labels that makes it better to shrink the problem now than to go on raising its bound."""
+PROXIMAL_STEP, STEPS_PER_ROUND = 30.0, 8
+"""In units of one over the typical coupling; and as many as balance a round's search for cycles."""
+USUAL_REACH, FIRST_REACH, LONGEST_REACH = 5, 6, 200
+"""Of that search, in edges. It costs the square of its reach, so only a few go far."""
+MOST_CYCLE_FACTORS = 500_000
+"""Beyond this the pool takes gigabytes."""
+FEWEST_FUSED = 500
+"""Variables. Cuts pay on large graphs; on smaller ones recombination does the same exactly."""
+DOUBT = 0.05
+"""Of the gap. Labels whose bounds are this close count as undecided."""
+MOST_DEPTH = 200
+"""No deeper tree would finish, and Python's stack holds this one."""
+DENSE_DEGREE, DENSE_SPINS = 10, 500
+"""From this degree the cycle relaxation costs more than it prunes. The search's matrices are n × n."""
+MOST_CPSAT_ENTRIES, CPSAT_NODES = 1_000_000, 16
+"""Its program has a column for each. It is asked only when branching does not end at once."""
+CPSAT_ROUND = 16
+"""Times the work so far, on a core of its own. It cannot pause, and each round starts afresh."""
+
+# Search.
+FIRST_PARENTS, FEWEST_PARENTS, MOST_PARENTS = 5, 4, 8
+"""Of a recombination. More gain more, as long as their mixture can still be solved exactly."""
+REGION_BUCKET, SPIN_BUCKET = 1 << 14, 1 << 13
+"""Tables of this size stay in the processor's cache."""
+REGION_PIECE, REGION_ENTRIES = 20_000, 1 << 24
+"""Variables solved in one call, which keeps each call short; and the room for their tables."""
+THIN_STRIPS = 24
+"""Strips that average fewer nodes than this show that the graph has no narrow bands."""
+STRIP_DEGREE = 12
+"""A denser graph has no strips of bandwidth 8."""
+FIRST_ANNEAL, QUENCH = 10, 6
+"""Sweeps: the shortest anneal that beats a descent, and as many as a descent takes."""
+LONGER_ANNEAL, LONG_ANNEAL, MOST_EFFORT = 1.05, 200, 256
+"""Anneals grow so far by this factor. They double, up to this many times, while parents differ too much."""
