@@ -65,13 +65,13 @@ def run_campaign(
     return len(to_replace)
 
 
-def write_outputs(out: Path) -> Campaign:
-    """results.csv and the report, from the saved records alone."""
+def write_outputs(out: Path) -> tuple[Campaign, str]:
+    """results.csv and the report, from the saved records alone. The text is the report's summary."""
     campaign = store.load(out)
-    if campaign.records:
-        OutputFolder(out, [RESULTS, *comparison.FILES]).write_csv(RESULTS, _results(campaign))
-        comparison.write_report(campaign, out)
-    return campaign
+    if not campaign.records:
+        return campaign, ""
+    OutputFolder(out, [RESULTS, *comparison.FILES]).write_csv(RESULTS, _results(campaign))
+    return campaign, comparison.write_report(campaign, out)
 
 
 def _default_threads(pool: WorkerPool, out: Path, rerun: bool) -> int:

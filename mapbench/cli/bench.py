@@ -91,13 +91,12 @@ def report(folder: Path) -> int:
 
 def _report(folder: Path, not_rerun: int = 0) -> int:
     from mapbench.bench.runner import RESULTS, write_outputs
-    from mapbench.reporting.comparison import terminal_summary
     from mapbench.reporting.text_tables import printable
 
     with common.status_line("writing the report"):
-        campaign = write_outputs(folder)
+        campaign, summary = write_outputs(folder)
     if campaign.records:
-        print(terminal_summary(campaign))
+        print(summary)
         print(f"\nSaved {folder / RESULTS}, {folder / 'report.md'} and {folder / 'report.html'}.")
     failures = [f"{name}: {why}" for name, reasons in campaign.failures().items() for why in reasons]
     ended = sum(record.get("stop_reason") != "interrupted" for record in campaign.records)

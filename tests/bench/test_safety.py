@@ -16,7 +16,9 @@ import mapbench as mb
 from mapbench.errors import FormatError
 from mapbench.records import store
 from mapbench.records.privacy import without_folders
-from mapbench.reporting.comparison import FILES, terminal_summary
+from mapbench.reporting.comparison import FILES
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
+from mapbench.reporting.comparison.terminal import terminal_summary
 from mapbench.reporting.unlisted import ASIDE
 from tests.bench.helpers import NETWORK, OUT, results, saved_lines, started, wait_for
 
@@ -246,7 +248,7 @@ def test_any_damaged_field_is_named_or_harmless(tmp_path, name, place):
     for fields in damaged(json.loads(first)):
         (tmp_path / name).write_text(f"{json.dumps(fields)}\n{rest}")
         try:
-            assert terminal_summary(store.load(tmp_path))
+            assert terminal_summary(Comparison(store.load(tmp_path)))
         except FormatError as error:
             refusals.append(str(error))
     assert len(refusals) > 30

@@ -19,7 +19,9 @@ from mapbench.reporting.charts import scales
 from mapbench.reporting.charts.chart import Chart, Line, style_of
 from mapbench.reporting.charts.sheet import sheet
 from mapbench.reporting.charts.svg import inline_chart
-from mapbench.reporting.comparison import FILES, terminal_summary, write_report
+from mapbench.reporting.comparison import FILES, write_report
+from mapbench.reporting.comparison.measures.whole_campaign import Comparison
+from mapbench.reporting.comparison.terminal import terminal_summary
 from mapbench.reporting.files import LEDGER
 from mapbench.reporting.page.latex_text import latex_text
 from mapbench.reporting.text_tables import printable
@@ -63,8 +65,7 @@ def test_any_small_campaign_has_a_report(seed, tmp_path):
         seed, ["milp", "lp", "loc"][: 1 + seed % 3], "abc"[: 1 + seed // 4], 1 + seed % 2
     )
     some = campaign(*records[:seed], planned=len(records), need_optimum=seed % 5 == 1)
-    write_report(some, tmp_path)
-    assert terminal_summary(some)
+    assert write_report(some, tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "nan" not in page
     assert ("checks failed" in page) == bool(some.failures())
@@ -89,7 +90,7 @@ def test_names_stay_text_in_svg_csv_and_the_terminal(awkward):
         frame = pd.read_csv(path)
         names = set(frame["solver" if "solver" in frame else "instance"])
         assert names & {"=1+2", "'=1+2"} == {"'=1+2"}
-    assert "\x1b" not in terminal_summary(named)
+    assert "\x1b" not in terminal_summary(Comparison(named))
 
 
 def test_latex_escapes():
@@ -152,7 +153,7 @@ def test_the_set_up_is_stated(tmp_path):
 
 def test_the_terminal_shows_a_ranking_the_energies_and_what_is_missing():
     records = [run("y", [(2, 101, 0)]), run("x", [(1, 100, 100)]), run("peer", NoResult.NOT_INSTALLED)]
-    lines = words(terminal_summary(campaign(*records)))
+    lines = words(terminal_summary(Comparison(campaign(*records))))
     assert lines[1:3] == words("1 x 1 100.0 1 1 0% 1 s\n2 y 1 50.0 0 0 0.99% -")
     assert words("a 100 101 proved optimal")[0] in lines
     assert lines[-1] == words("peer: not installed (1 run): the note on peer")[0]
@@ -162,10 +163,9 @@ def test_the_main_job_leads_with_its_own_table(tmp_path):
     rows = {"loc": (0.5, 110, 0), "lp": (0.25, 120, 80), "milp": (1, 100, 100), "cpsat": (2, 100, 100)}
     records = [run(solver, [row]) for solver, row in rows.items()]
     job = campaign(*records, run("loc", [(1, 5, 0)], instance="b"), planned=8, need_optimum=True)
-    assert words(terminal_summary(job))[1:3] == words(
+    assert words(write_report(job, tmp_path))[1:3] == words(
         "a 100 100 110 80 10% 20% 0.500 0.250 1.000 2.000 ok\nb 100 unproved 5 - - - 1.000 - - - incomplete"
     )
-    write_report(job, tmp_path)
     assert (
         "| a | 100 | 100 | 110 | 80 | 10% |"
         in (tmp_path / "report.md").read_text("utf-8").split("## Ranking")[0]

@@ -12,17 +12,18 @@ from mapbench.reporting.page.folder import TABLES, write_page
 from mapbench.reporting.page.html import html
 from mapbench.reporting.page.markdown import markdown
 
-__all__ = ["FILES", "terminal_summary", "write_report"]
+__all__ = ["FILES", "write_report"]
 
 _PAGES = {"report.html": html, "report.md": markdown}
 FILES = (*_PAGES, TABLES, *data.NAMES, *(f"{name}.{suffix}" for name in IMAGES for suffix in ("png", "svg")))
 """Every name that a report can take in its folder."""
 
 
-def write_report(campaign: Campaign, folder: Path) -> None:
-    """Replace the report in `folder`. A plot that this campaign does not have is removed."""
+def write_report(campaign: Campaign, folder: Path) -> str:
+    """Replace the report in `folder`, plots that it no longer has included, and return its summary."""
     out = OutputFolder(folder, FILES)
     comparison = Comparison(campaign)
     for name, frame in data.frames(comparison).items():
         out.write_csv(name, frame)
     write_page(outline(comparison), out, _PAGES)
+    return terminal_summary(comparison)

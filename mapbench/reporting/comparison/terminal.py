@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from mapbench.records.campaign import Campaign
 from mapbench.reporting.comparison.content import league_tables, main_job, notices, per_instance, setup
 from mapbench.reporting.comparison.measures.contest import Contest
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison
@@ -15,15 +14,14 @@ _MOST_INSTANCES, _MOST_SOLVERS = 20, 6
 _LEGEND = "The score is 100 for the best known energy, 50 for a gap of 1%, and 0 for no answer."
 
 
-def terminal_summary(campaign: Campaign) -> str:
+def terminal_summary(comparison: Comparison) -> str:
     """Plain text, without the failed checks, which belong on the error stream."""
-    if not campaign.records:
-        return "No run has finished yet."
+    campaign = comparison.campaign
     if campaign.need_optimum:
         table = main_job.summary(campaign)
         parts = [plain_table(table), table.note]
     else:
-        parts = list(_comparison(Comparison(campaign)))
+        parts = list(_comparison(comparison))
     missing = (
         printable(f"{solver.text}: {status.text} ({counted(int(runs.text), 'run')}): {note.text}")
         for solver, status, runs, _, note in setup.without_results(campaign).cells
