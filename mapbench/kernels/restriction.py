@@ -51,12 +51,13 @@ def restricted(graph: FactorGraph, alive: Ints) -> Restriction:
     is_free = counts > 1
     variables = np.flatnonzero(is_free)
     index = np.where(is_free, np.cumsum(is_free) - 1, -1).astype(np.int32)
-    stays = np.repeat(is_free, graph.cardinalities)
+    kept_entries, stays = np.flatnonzero(alive), np.repeat(is_free, counts)
+    costs = graph.unary[kept_entries]
     factors = graph.num_factors
     small = FactorGraph(
         cardinalities=counts[variables],
         unary_start=starts_of(counts[variables]),
-        unary=graph.unary[alive & stays],
+        unary=costs[stays],
         scope_start=np.zeros(factors + 1, np.int64),
         scope=np.empty(len(graph.scope), np.int32),
         table_offset=np.empty(factors, np.int64),
@@ -64,12 +65,11 @@ def restricted(graph: FactorGraph, alive: Ints) -> Restriction:
         tables=np.empty(entries),
         origin=np.empty(factors, np.int32),
     )
-    kept_start, kept = starts_of(counts), label_of_entries(graph)[alive]
+    kept_start = starts_of(counts)
+    kept = (kept_entries - np.repeat(graph.unary_start[:-1], counts)).astype(np.int32)
     factors, entries, constant = _restrict(graph, index, kept_start, kept, np.zeros(64, np.int64), small)
     small = small.trimmed(factors, entries)
-    return Restriction(
-        small, constant + float(graph.unary[alive & ~stays].sum()), variables, kept_start, kept
-    )
+    return Restriction(small, constant + float(costs[~stays].sum()), variables, kept_start, kept)
 
 
 def conditioned(graph: FactorGraph, is_free: Ints, labels: Ints) -> Restriction:
