@@ -32,12 +32,14 @@ class Route(NamedTuple):
     visits: Any
     links: Any
     belief: Floats
-    """Room for one variable's."""
+    """Room for one variable's; or laid out like `graph.unary`, to keep those of each visit."""
+    keeps_beliefs: bool
 
 
 def route_of(factors: Factors, incidence: Incidence, order: Ints) -> Route:
     graph = factors.graph
-    route = Route(np.empty(len(order), VISIT), np.empty(len(graph.scope), LINK), factors.scratch.row.copy())
+    visits, links = np.empty(len(order), VISIT), np.empty(len(graph.scope), LINK)
+    route = Route(visits, links, factors.scratch.row.copy(), keeps_beliefs=False)
     _plan(factors, incidence, order, np.zeros(graph.num_factors, np.uint8), route)
     return route
 
@@ -72,7 +74,7 @@ def _plan(factors: Factors, incidence: Incidence, order: Ints, visited: Ints, ro
 @kernel
 def ascend(factors: Factors, route: Route, messages: Floats, done: int, goal: int, work: int) -> int:
     """Go on from `done` visits towards `goal`, forward then backward, and return the visits done."""
-    graph, links, belief, size = factors.graph, route.links, (route.belief, 0), len(route.visits)
+    graph, links, size = factors.graph, route.links, len(route.visits)
     one = np.uint64(1)
     forward, step = done // size % 2 == 0, done % size
     while done < goal and work > 0:
@@ -81,6 +83,7 @@ def ascend(factors: Factors, route: Route, messages: Floats, done: int, goal: in
         give, give_end = (visit.middle, visit.end) if forward else (visit.begin, visit.later)
         degree, giving = signed(visit.end - visit.begin), signed(give_end - give)
         share = 1.0 / max(giving, degree - giving)
+        belief = (route.belief, signed(visit.unary) if route.keeps_beliefs else 0)
         if visit.binary:
             low, high = graph.unary[visit.unary], graph.unary[visit.unary + one]
             for index in range(give, give_end):
@@ -90,6 +93,8 @@ def ascend(factors: Factors, route: Route, messages: Floats, done: int, goal: in
                 message = binary_message(graph, link, -messages[link.other], -messages[link.other + one])
                 messages[link.own], messages[link.own + one] = message
                 low, high = low + message[0], high + message[1]
+            if route.keeps_beliefs:
+                route.belief[visit.unary], route.belief[visit.unary + one] = low, high
             lowest = min(low, high)
             low, high = share * (low - lowest), share * (high - lowest)
             for index in range(give, give_end):
@@ -103,7 +108,7 @@ def ascend(factors: Factors, route: Route, messages: Floats, done: int, goal: in
             base = (graph.unary, signed(visit.unary))
             for index in range(visit.begin, visit.end - one):
                 added(count, belief, base, 1.0, (messages, links[index].own))
-                base = (route.belief, signed(0))
+                base = belief
             lowest = added(count, belief, base, 1.0, (messages, links[visit.end - one].own))
             for index in range(give, give_end):
                 own = (messages, links[index].own)
@@ -113,6 +118,16 @@ def ascend(factors: Factors, route: Route, messages: Floats, done: int, goal: in
         if step == size:
             forward, step = not forward, 0
     return done
+
+
+@kernel
+def extrapolate(messages: Floats, earlier: Floats, momentum: float, begin: int, work: int) -> int:
+    """Move entries from `begin` away from `earlier`, which takes their values. Returns where to resume."""
+    end = min(begin + work, len(messages))
+    for entry in range(np.uint64(begin), np.uint64(end)):
+        now = messages[entry]
+        messages[entry], earlier[entry] = now + momentum * (now - earlier[entry]), now
+    return end
 
 
 @kernel

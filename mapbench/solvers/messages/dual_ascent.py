@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from mapbench.kernels.adjacency import Incidence, incidence_of
 from mapbench.kernels.dual_bound import message_starts, sum_rounded_down
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.messages.ascent import ascend, belief_minima, route_of
+from mapbench.kernels.memory import fits
+from mapbench.kernels.messages.ascent import Route, ascend, belief_minima, extrapolate, route_of
 from mapbench.kernels.messages.forms import QUADRATIC, cost_ceiling, forms_of
 from mapbench.kernels.messages.layout import beliefs_of, set_on_dead_labels
 from mapbench.kernels.messages.min_sum import Factors, scratch_for
@@ -23,10 +24,11 @@ from mapbench.runtime.memory import require_messages
 from mapbench.solvers.messages.rounder import Rounder
 
 _EPSILON = sys.float_info.epsilon
+_MOMENTUM = 0.9
 
 
 class DualAscent:
-    """The messages of `trws` on one graph. Every method may be called at any time, also mid-sweep.
+    """The messages of `trws` on one graph. Every method may be called mid-sweep, but see `accelerate`.
 
     `slices` arguments take `run.slices()`; by default a call runs to its end.
     """
@@ -51,7 +53,8 @@ class DualAscent:
         self._factors = Factors(graph, message_starts(graph), forms_of(graph), scratch_for(graph))
         self._route = route_of(self._factors, self._incidence, self.order)
         self._arity = int(np.diff(graph.scope_start).max(initial=0))
-        self._visits = 0
+        self._visits = self._steps = 0
+        self._earlier: Floats | None = None
         self._messages = np.zeros(self._factors.starts[-1]) if start is None else start.copy()
         self._has_dead_labels = graph.unary.max(initial=0) == math.inf
         if self._has_dead_labels:
@@ -65,11 +68,44 @@ class DualAscent:
 
     def sweep(self, count: int = 1, slices: Iterable[int] = UNTIMED) -> bool:
         """Complete `count` more sweeps. False if `slices` ran out; the next call goes on from there."""
+        return self._sweep(self._route, count, slices)
+
+    def accelerate(self, count: int, slices: Callable[[], Iterable[int]] = lambda: UNTIMED) -> bool:
+        """As `sweep`, but each sweep starts further along the way that the last one went (Nesterov).
+
+        The bound can dip, yet on images it gets as high in a fraction of the sweeps. This takes a second
+        copy of the messages if there is room. After False, `bound` holds only once a sweep is complete.
+        """
+        if self._earlier is None and count > 2 and fits(2 * self._messages.nbytes):
+            self._earlier = np.zeros(len(self._messages))
+        for _ in range(count):
+            is_between_sweeps = self._visits == self.sweeps * 2 * self.graph.num_variables
+            if self._earlier is not None and is_between_sweeps and not self.infeasible:
+                # The first step only fills `_earlier`.
+                momentum, at = min(self._steps / (self._steps + 2), _MOMENTUM), 0
+                for work in slices():
+                    at = extrapolate(self._messages, self._earlier, momentum, at, work)
+                    if at == len(self._messages):
+                        break
+                self._steps += 1
+            if not self.sweep(1, slices()):
+                return False
+        return True
+
+    def preferences(self, slices: Iterable[int] = UNTIMED) -> Floats | None:
+        """Complete a sweep, and give each variable's beliefs at its last visit, before it handed them on.
+
+        They are laid out like `graph.unary`, and rank its labels. None if `slices` ran out.
+        """
+        route = self._route._replace(belief=self.graph.unary.copy(), keeps_beliefs=True)
+        return route.belief if self._sweep(route, 1, slices) else None
+
+    def _sweep(self, route: Route, count: int, slices: Iterable[int]) -> bool:
         goal = (self.sweeps + count) * 2 * self.graph.num_variables
         if self.infeasible or goal <= self._visits:
             return True
         for work in slices:
-            self._visits = ascend(self._factors, self._route, self._messages, self._visits, goal, work)
+            self._visits = ascend(self._factors, route, self._messages, self._visits, goal, work)
             if self._visits == goal:
                 return True
         return False
