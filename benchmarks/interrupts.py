@@ -40,7 +40,7 @@ def small_hard(name: str) -> mb.Model:
     count, labels = (80, 2) if name == "brute-force" else (400, 2 if name in _BINARY else 8)
     edges = rng.integers(count, size=(3 * count, 2))
     edges = edges[edges[:, 0] != edges[:, 1]]
-    is_metric = name in (*_BINARY, "expansion", "swap")
+    is_metric = name in (*_BINARY, "expansion", "swap", "shortlist")
     tables = 0.2 * (1 - np.eye(labels)) if is_metric else rng.random((len(edges), labels, labels))
     return mb.Model.from_costs(rng.random((count, labels)), edges, tables)
 

@@ -42,8 +42,9 @@ RATES = {
     "mincut": Rates(60, slot=19),
     "qpbo": Rates(220, slot=75),
     "fuse": Rates(300, slot=150),
-    "expansion": Rates(110, slot=50, stored=1),
-    "swap": Rates(110, slot=50, stored=1),
+    "expansion": Rates(110, slot=50),
+    "swap": Rates(110, slot=50),
+    "shortlist": Rates(110, slot=50),  # Its messages and fusions are left out if they do not fit.
     "lp": Rates(400, label=500, message=1100, nonzero=300),
     "milp": Rates(0, label=500, message=500, nonzero=1100),
     "cpsat": Rates(0, label=800, message=800, nonzero=1400),

@@ -28,6 +28,7 @@ _OWN = {
     "qpbo": "cuts.qpbo:Qpbo",
     "expansion": "cuts.moves:Expansion",
     "swap": "cuts.moves:Swap",
+    "shortlist": "cuts.shortlist:Shortlist",
     "icm": "local.icm:Icm",
     "annealing": "local.annealing:Annealing",
 }

@@ -52,3 +52,24 @@ def truncated(labels, limit, power=1):
 def noisy_grid(rng, side, table, smoothness=1.0):
     weights = [smoothness * rng.random(shape) for shape in ((side - 1, side), (side, side - 1))]
     return mb.Model.from_grid(rng.random((side, side, len(table))), table, weights)
+
+
+def montage(forbidding, height=12, width=60):
+    """Three overlapping photographs. A seam costs their squared difference, and must lie inside both."""
+    shades = np.random.default_rng(0).integers(6, size=(height * width, 3))
+    columns = np.arange(height * width) % width
+    outside = abs(columns[:, None] - width * np.array([0.15, 0.5, 0.85])) > 0.3 * width
+    apart = (shades[:, :, None] - shades[:, None]) ** 2.0
+    apart[(outside[:, :, None] | outside[:, None]) & ~np.eye(3, dtype=bool)] = forbidding
+    pixels = np.arange(height * width)
+    edges = [(p, p + 1) for p in pixels[columns < width - 1]] + [(p, p + width) for p in pixels[:-width]]
+    return mb.Model.from_costs(np.where(outside, forbidding, 0), edges, apart[edges].sum(axis=1))
+
+
+def slope(seed, side=24, labels=24):
+    """A noisy ramp with a hole, under a truncated quadratic."""
+    rng = np.random.default_rng(seed)
+    seen = np.add.outer(range(side), range(side)) * labels / (2 * side) + rng.normal(0, 2, (side, side))
+    unary = ((seen[..., None] - np.arange(labels)) ** 2).round()
+    unary[6:-6, 6:-6] = 0
+    return mb.Model.from_grid(unary, truncated(labels, 30, power=2), 8)

@@ -109,14 +109,14 @@ def test_only_variables_in_edges_must_be_binary():
         mb.solve(model, "mincut")
 
 
-@pytest.mark.parametrize("name", ["mincut", "qpbo", "expansion", "swap"])
+@pytest.mark.parametrize("name", ["mincut", "qpbo", "expansion", "swap", "shortlist"])
 def test_higher_order_is_refused_with_the_factor(name):
     factors = [((0, 1, 2), [1, 1, 1, 0, 1, 0, 0, 2]), ((0,), [2, 3])]
     with pytest.raises(mb.UnsupportedModelError, match=r"factor 0 over \(0, 1, 2\)"):
         mb.solve(mb.Model.from_factors([2, 2, 2], factors, "potentials"), name)
 
 
-@pytest.mark.parametrize("name", ["mincut", "qpbo", "expansion", "swap"])
+@pytest.mark.parametrize("name", ["mincut", "qpbo", "expansion", "swap", "shortlist"])
 def test_a_time_out_claims_no_proof(name):
     model = noisy_grid(np.random.default_rng(0), 30, POTTS)
     result = mb.solve(model, name, time_limit=0)

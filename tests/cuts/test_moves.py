@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mapbench as mb
+from mapbench.kernels.factor_graph import total_cost
 from mapbench.solvers.cuts import movers
 from mapbench.solvers.cuts.moves import expansion_applies, swap_applies
 from tests import oracle
-from tests.cuts.models import graph_of, noisy_grid, random_edges, truncated
+from tests.cuts.models import graph_of, montage, noisy_grid, random_edges, random_pairwise, truncated
 
 both = pytest.mark.parametrize("name", ["expansion", "swap"])
 
@@ -95,22 +96,46 @@ def test_a_forbidden_start_is_repaired(name):
     assert mb.solve(model, name).energy == 2
 
 
-def test_a_semi_metric_suits_swap_alone():
+def test_only_swaps_are_exact_on_a_semi_metric():
     tables = [truncated(3, 2), truncated(3, 4, power=2)]
     model = mb.Model.from_costs(np.eye(3), [(0, 1), (1, 2)], tables)
     assert (expansion_applies(graph_of(model)), swap_applies(graph_of(model))) == (False, True)
-    with pytest.raises(
-        mb.UnsupportedModelError, match=r"factor 4 over \(1, 2\) has T\(0, 2\) \+ T\(1, 1\) >"
-    ):
-        mb.solve(model, "expansion")
     assert mb.solve(model, "swap").energy == oracle.optimum(model)
 
 
 @both
+@pytest.mark.parametrize("forbidden", [0, 0.1])
+def test_on_any_tables_a_move_gains_at_least_what_it_claims(name, forbidden, monkeypatch):
+    cut, gains = movers.Mover._cut, []
+
+    def checked(mover, *move):
+        before = total_cost(mover.run.graph, mover.labels)
+        gain, escaped = cut(mover, *move)
+        if escaped is None:
+            gains.append(gain)
+            assert 0 <= gain <= before - total_cost(mover.run.graph, mover.labels)
+        return gain, escaped
+
+    monkeypatch.setattr(movers.Mover, "_cut", checked)
+    for seed in range(60):
+        model = random_pairwise(np.random.default_rng(seed), 6, 4, forbidden)
+        oracle.assert_honest(model, mb.solve(model, name))
+    assert np.count_nonzero(gains) > 60
+
+
+@both
 @pytest.mark.parametrize("table", [np.eye(2), [[0, 0], [0, np.inf]]])
-def test_repulsive_tables_are_refused(name, table):
-    with pytest.raises(mb.UnsupportedModelError, match=r"factor 2 over \(0, 1\)"):
-        mb.solve(mb.Model.from_costs(np.zeros((2, 2)), [(0, 1)], table), name)
+def test_repulsive_tables_are_taken(name, table):
+    model = mb.Model.from_costs([[2, 0], [0.5, 0]], [(0, 1)], table)
+    assert mb.solve(model, name, start=[0, 0]).energy == 0.5
+
+
+@pytest.mark.parametrize("name", ["expansion", "shortlist"])
+def test_the_size_of_a_forbidding_cost_hides_nothing(name):
+    start = mb.solve(montage(1e5), name, time_limit=0).energy
+    energies = [mb.solve(montage(forbidding), name).energy for forbidding in (1e5, 1e30, np.inf)]
+    assert start > 1e5
+    assert max(energies) <= 1.1 * mb.solve(montage(np.inf), "trws").lower_bound
 
 
 def test_rounding_does_not_spoil_a_linear_table():

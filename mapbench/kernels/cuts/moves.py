@@ -5,6 +5,8 @@ An edge with costs A, B, C, D for the choices 00, 01, 10, 11 is, for any share �
     A + φ·x_u + (D - A - φ)·x_v + (B - D + φ)·[x_u < x_v] + (C - A - φ)·[x_u > x_v].
 
 Pushing flow along the edge changes only φ, so a move can start from the φ that it last ended with.
+Where A + D > B + C there is no such φ, so B or C is raised until there is. The network then overstates
+some choices but not the current one, and a move gains at least what its cut does.
 Costs are first rounded to a common binary grid. Sums are then exact, and a reused flow leaves no
 crumbs of excess to be chased through the network.
 """
@@ -55,7 +57,13 @@ def load_variables(
 
 @kernel
 def load_edges(
-    tables: Floats, network: Network, space: MoveSpace, edges: Ints, shares: Floats, ceiling: float
+    tables: Floats,
+    network: Network,
+    space: MoveSpace,
+    edges: Ints,
+    labels: Ints,
+    shares: Floats,
+    ceiling: float,
 ) -> None:
     """Leaves C - A in `shares`, from which `unload_edges` gets the new φ.
 
@@ -77,8 +85,13 @@ def load_edges(
         else:
             least = d - _rounded(edge.weight * tables[low + head.one], 2 * ceiling, shift)
             most = _rounded(edge.weight * tables[high + head.zero], 2 * ceiling, shift) - a
+            if least > most:
+                # The dearer of B and C is the less likely to be wanted, unless a swap starts from it.
+                turn = int(labels[edge.head] == head.one) - int(labels[edge.tail] == tail.one)
+                raises_b = turn < 0 if turn else d - least >= most + a
+                least = most = most if raises_b else least
             share = min(max(shares[index], least), most)
-            arcs[edge.forward].residual, arcs[edge.backward].residual = most - share, max(share - least, 0.0)
+            arcs[edge.forward].residual, arcs[edge.backward].residual = most - share, share - least
             nodes[edge.tail].excess -= share
             nodes[edge.head].excess += a - d + share
             shares[index] = most

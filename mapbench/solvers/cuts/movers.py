@@ -47,6 +47,14 @@ class Mover(ABC):
         self._moves += 1
         self._changed_at.fill(self._moves)
 
+    def adopt(self, labels: Ints) -> None:
+        """Go on from other labels that cost no more. Only the moves that they bear on are due again."""
+        changed = np.flatnonzero(labels != self.labels)
+        self._moves += 1
+        self._changed_at[changed] = self._moves
+        for held in (self.labels, self._space.variables["zero"], self._space.variables["one"]):
+            held[changed] = labels[changed]
+
     def _cut(
         self, alpha: int, beta: int, members: Ints, edges: Ints, shares: Floats | None
     ) -> tuple[float, Ints | None]:
@@ -57,7 +65,7 @@ class Mover(ABC):
         graph, network, space, labels = self.run.graph, self._network, self._space, self.labels
         keep_flow, shares = shares is not None, self._no_shares if shares is None else shares
         moves.load_variables(graph, network, space, members, alpha, beta, self.ceiling)
-        moves.load_edges(graph.tables, network, space, edges, shares, self.ceiling)
+        moves.load_edges(graph.tables, network, space, edges, labels, shares, self.ceiling)
         if alpha == moves.EXPAND and len(edges) < graph.num_factors:
             moves.neutralise_rim(network, space, members)
         if not maximise_flow(network, members, self.run.slices(_FIRST_WORK)):
@@ -86,9 +94,10 @@ class Expander(Mover):
         self._shares = np.zeros((int(kept // (8 * edges)), edges))
         self._everything = np.arange(len(labels), dtype=np.uint32), np.arange(edges, dtype=np.uint32)
         self._tried_at = [0] * self.num_labels
+        self.order = list(range(self.num_labels))
 
     def cycle(self) -> Iterator[float]:
-        for label in range(self.num_labels):
+        for label in self.order:
             changed = self._changed_at > self._tried_at[label]
             if changed.any():
                 yield self._expand(label, changed)
