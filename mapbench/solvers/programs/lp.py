@@ -8,7 +8,6 @@ import highspy
 import numpy as np
 
 from mapbench.kernels.dual_bound import dual_bound
-from mapbench.kernels.rounding import SETTLED
 from mapbench.model.arrays import Floats
 from mapbench.polytope import Polytope, local_polytope
 from mapbench.result import BoundSource
@@ -16,7 +15,7 @@ from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.thread import Leash
 from mapbench.solvers.programs import highs
 from mapbench.solvers.programs.base import ProgramSolver, draw_seed
-from mapbench.solvers.programs.rounding import offer_rounded_labels
+from mapbench.solvers.programs.rounding import SETTLED, offer_rounded_labels
 from mapbench.solvers.programs.supervision import supervise
 from mapbench.solvers.run import Run
 from mapbench.status import tolerance

@@ -3,13 +3,16 @@
 import numpy as np
 
 from mapbench.kernels.dual_bound import message_starts
-from mapbench.kernels.factor_graph import table_sizes
-from mapbench.kernels.rounding import DEPTH, SETTLED, Dive, Guide, advance_dive, polish
+from mapbench.kernels.messages.min_sum import scratch_for
+from mapbench.kernels.messages.rounding import Guide
+from mapbench.kernels.propagation import arc_consistent
 from mapbench.model.arrays import Floats
+from mapbench.solvers.local.icm import descend, forbidden_price
+from mapbench.solvers.messages.rounder import Rounder
 from mapbench.solvers.run import Run
 
-_SCANS_PER_VARIABLE_OF_A_FACTOR = 10
-_EXTRA_WORK = 200_000
+SETTLED = 1 - 1e-6
+"""A label with this much mass is the relaxation's own choice."""
 _POLISH_SWEEPS = 20
 
 
@@ -20,33 +23,22 @@ def offer_greedy_labels(run: Run) -> None:
 
 
 def offer_rounded_labels(run: Run, marginals: Floats, messages: Floats) -> None:
-    """Fix the surest variables first, keeping arc consistency, then polish one variable at a time.
-
-    The search backs up from dead ends, but gives up after work proportional to the tables' size.
-    """
-    graph = run.graph
-    variables, factors = graph.num_variables, graph.num_factors
+    """Fix the surest variables first, keeping arc consistency, then polish one variable at a time."""
+    if (graph := arc_consistent(run.graph, run.incidence, run.slices())) is None:
+        return
     sureness = np.minimum(np.maximum.reduceat(marginals, graph.unary_start[:-1]), SETTLED)
-    guide = Guide(marginals, message_starts(graph), messages, np.argsort(-sureness.round(6), kind="stable"))
-    dive = Dive(
-        labels=run.cheapest_labels(),
-        alive=graph.unary < np.inf,
-        removed=np.empty(len(marginals), np.int64),
-        removed_before=np.empty(variables, np.int64),
-        pending=np.arange(factors, dtype=np.int64),
-        is_pending=np.ones(factors, bool),
-        lowest=np.empty(len(messages)),
-        odometer=np.zeros(64, np.int64),
-        counts=np.array([0, 0, factors], np.int64),
+    is_overruled = np.repeat(sureness == SETTLED, graph.cardinalities) & (marginals < SETTLED)
+    # Optimal messages make all labels in use tie, so mass decides among near ties.
+    bias = (
+        2 * forbidden_price(graph) * is_overruled
+        - 1e-9 * np.abs(messages).sum() / max(1, len(messages)) * marginals
     )
-    one_pass = len(marginals) + int(table_sizes(graph) @ np.diff(graph.scope_start))
-    allowance = _SCANS_PER_VARIABLE_OF_A_FACTOR * one_pass + _EXTRA_WORK
-    for work in run.slices():
-        work = min(work, allowance)
-        allowance -= work - advance_dive(graph, run.incidence, guide, dive, work)
-        if allowance <= 0 or not 0 <= dive.counts[DEPTH] < variables:
-            break
-    for _ in range(_POLISH_SWEEPS):
-        if run.out_of_time or not polish(graph, run.incidence, dive.labels):
-            break
-    run.offer(dive.labels)
+    guide = Guide(
+        graph, run.incidence, message_starts(graph), messages, -1.0, np.empty(0), scratch_for(graph)
+    )
+    order = np.argsort(-sureness.round(6), kind="stable").astype(np.int32)
+    rounder = Rounder(graph._replace(unary=graph.unary + bias), run.incidence, order, guide)
+    if (labels := rounder.round(run.slices())) is not None:
+        if graph.num_factors:
+            descend(run.part(run.graph), labels, _POLISH_SWEEPS)
+        run.offer(labels)
