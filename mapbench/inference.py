@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 
 from mapbench.errors import InputError, UnsupportedModelError
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.memory import TooLargeError
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, starts_of
 from mapbench.runtime.interrupts import Answer, Arguments, interruptible
@@ -24,6 +23,7 @@ from mapbench.solvers.exact.clique_tree import CliqueTree, per_variable
 from mapbench.solvers.exact.elimination import Elimination
 from mapbench.solvers.exact.orders import Forecast
 from mapbench.solvers.start import untimed_run
+from mapbench.spare_memory import TooLargeError
 
 
 class MinMax(NamedTuple):

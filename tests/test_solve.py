@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import mapbench as mb
-from mapbench.kernels import cache
+from mapbench.kernels.support import cache
 from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.base import Solver
 from tests.oracle import spin_glass
@@ -102,7 +102,7 @@ print(mb.solve(mb.Model.from_networkx(graph), "loc", radius=3, iterations=50, se
 
 
 def test_a_kernels_cache_key_follows_the_kernels_that_it_imports(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "__file__", str(tmp_path / "cache.py"))
+    monkeypatch.setattr(cache, "__file__", str(tmp_path / "support" / "cache.py"))
     (tmp_path / "caller.py").write_text("from mapbench.kernels.callee import helper\n")
     digests = []
     for body in ("helper = 1", "helper = 2"):

@@ -12,7 +12,8 @@ from mapbench.bench.jobs import Allowance
 from mapbench.bench.plan import CampaignPlan
 from mapbench.bench.pools import WorkerPool
 from mapbench.errors import FormatError
-from mapbench.records import checks, store
+from mapbench.records import checks
+from mapbench.records import saved_runs as store
 from mapbench.records.campaign import Campaign
 from mapbench.records.record import Record
 from mapbench.reporting import comparison

@@ -56,7 +56,7 @@ def bench(sources: tuple[str, ...], **given: Any) -> int:
     from mapbench.bench.pools import open_pool
     from mapbench.bench.suites.reading import DEFAULT_SUITE, suite_of
     from mapbench.bench.suites.values import checked_memory
-    from mapbench.records import store
+    from mapbench.records import saved_runs as store
     from mapbench.runtime.interrupts import ctrl_c_held
 
     distinct = dict.fromkeys(sources or [DEFAULT_SUITE])

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from mapbench.cli import common
-from mapbench.cli.model_input import Problem, with_problem
+from mapbench.cli.model_input import ModelInput, with_problem
 
 
 @click.command()
@@ -18,7 +18,7 @@ from mapbench.cli.model_input import Problem, with_problem
 @click.option(
     "--drop-cutoff", is_flag=True, help="Leave the cutoff out, even where that changes the problem."
 )
-def convert(problem: Problem, output: Path, to: str | None, drop_cutoff: bool) -> None:
+def convert(problem: ModelInput, output: Path, to: str | None, drop_cutoff: bool) -> None:
     """Write a model in another format.
 
     Every assignment keeps its energy, or the conversion is refused. Evidence is built into OUT.

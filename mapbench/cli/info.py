@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mapbench.cli import common
-from mapbench.cli.model_input import Problem, with_problem
+from mapbench.cli.model_input import ModelInput, with_problem
 
 if TYPE_CHECKING:
     from mapbench.model import Model
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @click.command()
 @with_problem
 @common.as_json
-def info(problem: Problem, as_json: bool) -> None:
+def info(problem: ModelInput, as_json: bool) -> None:
     """Show a model's size, growth and estimated width."""
     with common.status_line(f"reading {problem.path}"):
         facts = _facts(problem.read())

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Problem:
+class ModelInput:
     path: Path
     format: str | None
     evidence: Path | None
@@ -106,7 +106,7 @@ def _bundled(name: str, bundle: type, *parameters: Callable[[Any], Any]) -> Call
 
 with_problem = _bundled(
     "problem",
-    Problem,
+    ModelInput,
     click.argument("path", metavar="MODEL", type=common.PATH),
     common.format,
     click.option(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mapbench.cli import common
-from mapbench.cli.model_input import Problem, Query, with_problem, with_query
+from mapbench.cli.model_input import ModelInput, Query, with_problem, with_query
 from mapbench.errors import OptionError
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ _SHOWN_LABELS = 60
 )
 @common.as_json
 def solve(
-    problem: Problem,
+    problem: ModelInput,
     query: Query,
     solver: str | None,
     option: tuple[str, ...],

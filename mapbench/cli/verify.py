@@ -7,14 +7,14 @@ from pathlib import Path
 import click
 
 from mapbench.cli import common
-from mapbench.cli.model_input import Problem, with_problem
+from mapbench.cli.model_input import ModelInput, with_problem
 
 
 @click.command()
 @with_problem
 @click.argument("certificate", type=common.PATH)
 @common.as_json
-def verify(problem: Problem, certificate: Path, as_json: bool) -> int:
+def verify(problem: ModelInput, certificate: Path, as_json: bool) -> int:
     """Check a certificate in exact arithmetic.
 
     The exit status is 1 if it is rejected, or proves neither an assignment nor infeasibility.

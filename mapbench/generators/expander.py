@@ -12,7 +12,7 @@ from mapbench.options import option
 
 
 @dataclass(frozen=True, kw_only=True)
-class Expander(GraphFamily):
+class ExpanderGraph(GraphFamily):
     """A random connected regular graph, whose balls grow exponentially.
 
     It is a union of random cycles through all nodes, and a random perfect matching if the degree is odd.

@@ -53,7 +53,7 @@ class Geometric(GraphFamily):
         return Graph(self.n, np.stack(np.divmod(keys, self.n), axis=1), self.growth(), positions=points)
 
     def _points(self, rng: np.random.Generator) -> Floats:
-        from mapbench.kernels.dart_throwing import place_darts
+        from mapbench.kernels.structure.dart_throwing import place_darts
 
         side = math.sqrt(self.n)
         points, previous, placed = np.empty((self.n, 2)), np.empty(self.n, np.int32), 0

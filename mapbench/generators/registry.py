@@ -8,9 +8,8 @@ import numpy as np
 
 from mapbench.errors import OptionError
 from mapbench.generators.base import MAX_TABLE_ENTRIES, GraphFamily, PotentialFamily, check_limit
-from mapbench.generators.binary import Gaussian, Hardcore, Ising, PlusMinusJ
 from mapbench.generators.doubling import Doubling
-from mapbench.generators.expander import Expander
+from mapbench.generators.expander import ExpanderGraph
 from mapbench.generators.fractals import Laakso, Sierpinski
 from mapbench.generators.geometric import Geometric
 from mapbench.generators.given import given_graph
@@ -18,6 +17,7 @@ from mapbench.generators.lattices import Cycle, Grid, Path, Strip, Torus
 from mapbench.generators.multilabel import Potts, RandomTables, TruncatedLinear
 from mapbench.generators.permutations import Permutation, Planted
 from mapbench.generators.trap import Trap
+from mapbench.generators.two_labels import Gaussian, Hardcore, Ising, PlusMinusJ
 from mapbench.graphs import Graph
 from mapbench.model import Model
 from mapbench.options import Options, checked
@@ -34,7 +34,7 @@ GRAPH_FAMILIES: dict[str, type[GraphFamily]] = {
     "sierpinski": Sierpinski,
     "laakso": Laakso,
     "doubling": Doubling,
-    "expander": Expander,
+    "expander": ExpanderGraph,
 }
 POTENTIAL_FAMILIES: dict[str, type[PotentialFamily]] = {
     "ising": Ising,

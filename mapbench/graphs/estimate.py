@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mapbench.graphs.convert import GraphLike, adjacency
 from mapbench.graphs.growth import radius_powers, search_constant
+from mapbench.graphs.neighbours import GraphLike, adjacency
 from mapbench.model.arrays import Ints
 
 if TYPE_CHECKING:
-    from mapbench.kernels.adjacency import Adjacency
+    from mapbench.kernels.structure.adjacency import Adjacency
 
 _CENTRES = 32
 # Nodes and edges that the sample may read, and then the search for the exact constant.
@@ -48,7 +48,7 @@ def estimate_growth(graph: GraphLike) -> GrowthEstimate:
 
 def _largest_sampled_balls(graph: "Adjacency") -> tuple[Ints, int]:
     """The largest size seen at each radius, and the radius up to which every sampled ball was measured."""
-    from mapbench.kernels.ball_sizes import BallSearch, measure_balls
+    from mapbench.kernels.structure.ball_sizes import BallSearch, measure_balls
 
     degrees = np.diff(graph.start)
     linked = np.flatnonzero(degrees)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mapbench.errors import InputError
-from mapbench.graphs.convert import GraphLike, adjacency
+from mapbench.graphs.neighbours import GraphLike, adjacency
 from mapbench.model.arrays import Floats, Ints
 from mapbench.options import checked
 
 if TYPE_CHECKING:
-    from mapbench.kernels.adjacency import Adjacency
+    from mapbench.kernels.structure.adjacency import Adjacency
 
 MAX_VOLUME = 100_000_000
 """The degrees in all balls together."""
@@ -38,7 +38,7 @@ def local_expansion(graph: GraphLike, radius: int) -> Floats:
 
 
 def _batches_of_balls(graph: "Adjacency", radius: int) -> Iterator[list[Ints]]:
-    from mapbench.kernels.regions import collect_ball
+    from mapbench.kernels.structure.regions import collect_ball
 
     count, degrees = graph.num_nodes, np.diff(graph.start)
     members, seen = np.empty(count + 1, np.int32), np.zeros(count, bool)

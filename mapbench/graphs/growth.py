@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mapbench.errors import InputError
-from mapbench.graphs.convert import GraphLike, adjacency
+from mapbench.graphs.neighbours import GraphLike, adjacency
 from mapbench.model.arrays import Floats, Ints
 from mapbench.options import checked
 
 if TYPE_CHECKING:
-    from mapbench.kernels.adjacency import Adjacency
+    from mapbench.kernels.structure.adjacency import Adjacency
 
 # Nodes and edges read between returns to Python, where Ctrl-C is noticed.
 _SLICE = 10_000_000
@@ -23,7 +23,7 @@ def ball_sizes(graph: GraphLike, centre: int) -> Ints:
 
     `centre` is a node's index. Balls are strict: B(v, r) = {w : d(v, w) < r}.
     """
-    from mapbench.kernels.ball_sizes import BallSearch, measure_balls
+    from mapbench.kernels.structure.ball_sizes import BallSearch, measure_balls
 
     graph, centre = adjacency(graph), checked("centre", centre, int)
     if not 0 <= centre < graph.num_nodes:
@@ -47,7 +47,7 @@ def growth_constant(graph: GraphLike, rho: float) -> float:
 
 def search_constant(graph: "Adjacency", rho: float, budget: float) -> tuple[float, bool]:
     """The largest |B(v, r)| / r^rho found in about `budget` reads, and whether no ball has a larger one."""
-    from mapbench.kernels.ball_sizes import BallSearch, Horizons, raise_ratio
+    from mapbench.kernels.structure.ball_sizes import BallSearch, Horizons, raise_ratio
 
     count = graph.num_nodes
     if len(graph.neighbours) == 0:

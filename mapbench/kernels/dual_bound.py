@@ -14,7 +14,7 @@ import sys
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph, table_size
-from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.model.arrays import Floats, Ints, partial_sums, starts_of
 
 _EPSILON = sys.float_info.epsilon

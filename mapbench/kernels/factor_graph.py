@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.jit import inlined, kernel
-from mapbench.kernels.scalars import unsigned
-from mapbench.kernels.sums import added, summed
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.scalars import unsigned
+from mapbench.kernels.support.sums import added, summed
 from mapbench.model.arrays import Floats, Ints
 
 

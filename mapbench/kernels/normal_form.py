@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.jit import inlined, kernel
-from mapbench.kernels.memory import NEGLIGIBLE, fits, refusal
-from mapbench.kernels.scalars import boolean, signed, unsigned
-from mapbench.kernels.sums import two_sum
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.scalars import boolean, signed, unsigned
+from mapbench.kernels.support.sums import two_sum
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, exact_sum, partial_sums, starts_of
+from mapbench.spare_memory import NEGLIGIBLE, fits, refusal
 
 EXACT_INTEGERS = 2.0**52
 """Whole costs below this, and their sums, do not round."""

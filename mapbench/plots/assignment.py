@@ -15,7 +15,7 @@ from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.model.display import shown
 from mapbench.options import checked
-from mapbench.plots import network
+from mapbench.plots import graph_drawing as network
 from mapbench.plots.canvas import PLAIN, axes_of, legend_beside, rule
 from mapbench.plots.palette import BLANK, label_colours, shared_states
 from mapbench.reporting.figures import COLOURS, GREY

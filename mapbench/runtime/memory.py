@@ -7,8 +7,8 @@ import numpy as np
 
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
-from mapbench.kernels.memory import NEGLIGIBLE, fits, refusal, spare_bytes
 from mapbench.options import option
+from mapbench.spare_memory import NEGLIGIBLE, fits, refusal, spare_bytes
 
 MAX_INDEX = 2**31 - 1
 MAX_MESSAGE_ENTRIES = 2**32 - 1

@@ -9,7 +9,6 @@ import numpy as np
 
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, total_cost
-from mapbench.kernels.memory import TooLargeError
 from mapbench.kernels.normal_form import Baseline
 from mapbench.model import Model
 from mapbench.model.arrays import Ints, exact_sum, partial_sums, starts_of
@@ -17,6 +16,7 @@ from mapbench.result import StopReason
 from mapbench.runtime.clock import Clock
 from mapbench.solvers.run import Run
 from mapbench.solvers.start import Budget, start_run
+from mapbench.spare_memory import TooLargeError
 
 
 class Attempt:

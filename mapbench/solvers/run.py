@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from mapbench.errors import UnsupportedModelError
-from mapbench.kernels.adjacency import Adjacency, Incidence, adjacency_of, incidence_of
 from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, common_divisor, total_cost
 from mapbench.kernels.normal_form import EXACT_INTEGERS, Baseline
+from mapbench.kernels.structure.adjacency import Adjacency, Incidence, adjacency_of, incidence_of
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.result import BoundSource, StopReason

@@ -34,7 +34,7 @@ class ExpectedGap(NamedTuple):
 
 def expected_gap(model: Model, phi: float, K: int) -> ExpectedGap:
     """Bounds on the expected energy less the optimum, from any start; +inf if an edge's table forbids."""
-    from mapbench.kernels.edge_spread import edge_spreads
+    from mapbench.kernels.loc.edge_spread import edge_spreads
 
     law, graph = RadiusLaw(phi=phi, K=K), pairwise_graph(model)
     ranges, mixed = (edge_spreads(graph, np.arange(graph.num_factors), mixed) for mixed in (False, True))
@@ -61,7 +61,7 @@ def cheapest_parameters(model: Model, gap: float) -> Parameters:
 
     It tries eight values of φ to each halving, and every K up to twice the least that can suffice.
     """
-    from mapbench.kernels.edge_spread import edge_spreads
+    from mapbench.kernels.loc.edge_spread import edge_spreads
 
     gap, graph = checked("gap", gap, float), pairwise_graph(model)
     if not gap > 0:
@@ -102,8 +102,8 @@ def _conditioning(graph: "FactorGraph") -> float:
 
 def _gap_table(edges: EdgeList, spreads: Floats, phis: Floats, depth: int) -> Floats:
     """Σ Pr[e ∈ B]·spread, with a row for each φ and a column for each K from 1 to `depth`."""
-    from mapbench.kernels.adjacency import adjacency_of_edges
-    from mapbench.kernels.edge_layers import edge_layers
+    from mapbench.kernels.loc.edge_layers import edge_layers
+    from mapbench.kernels.structure.adjacency import adjacency_of_edges
 
     table = np.zeros((len(phis), depth))
     for block in edge_layers(adjacency_of_edges(*edges), edges.ends, depth):

@@ -11,7 +11,7 @@ from mapbench.theory.schedule import RadiusLaw
 from mapbench.theory.views import EdgeList, edge_list
 
 if TYPE_CHECKING:
-    from mapbench.kernels.adjacency import Adjacency
+    from mapbench.kernels.structure.adjacency import Adjacency
 
 _LOG_RESOLUTION = -53 * math.log(2)
 
@@ -37,8 +37,8 @@ def truncation_term(graph: GraphLike, phi: float, K: int) -> Floats:
 
 def probability_terms(edges: EdgeList, law: RadiusLaw) -> tuple[Floats, Floats]:
     """Pr[e ∈ B] in two parts: the geometric law's own stopping, at most φ, and the cut at K."""
-    from mapbench.kernels.adjacency import adjacency_of_edges
-    from mapbench.kernels.edge_layers import edge_layers
+    from mapbench.kernels.loc.edge_layers import edge_layers
+    from mapbench.kernels.structure.adjacency import adjacency_of_edges
 
     stopping, truncation = np.zeros((2, len(edges.ends)))
     if len(edges.ends) == 0:

@@ -32,7 +32,7 @@ def last_steps(graph: GraphLike, centres: ArrayLike, radii: ArrayLike) -> Ints:
 
     It equals the `last_step` of a recorded run in which no ball was shrunk or infeasible.
     """
-    from mapbench.kernels.replay import replayed_last_steps
+    from mapbench.kernels.loc.replay import replayed_last_steps
 
     adjacency = ball_graph(graph)
     centres, radii = as_integers(centres, "centres", InputError), as_integers(radii, "radii", InputError)
@@ -64,7 +64,7 @@ def gap_bounds(model: Model, last_step: ArrayLike) -> GapBounds:
 
 def graph_gap_bounds(graph: "FactorGraph", last_step: Ints) -> GapBounds:
     """`gap_bounds` for a pairwise factor graph, as solvers hold it. Rounding is not allowed for."""
-    from mapbench.kernels.edge_spread import edge_spreads
+    from mapbench.kernels.loc.edge_spread import edge_spreads
 
     if (last_step[graph.scope] < 0).any():
         return GapBounds(math.inf, math.inf, math.inf)

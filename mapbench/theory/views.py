@@ -6,13 +6,13 @@ import numpy as np
 
 from mapbench.errors import InputError
 from mapbench.graphs import Graph, GraphLike, adjacency
-from mapbench.graphs.convert import from_networkx
+from mapbench.graphs.neighbours import from_networkx
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 
 if TYPE_CHECKING:
-    from mapbench.kernels.adjacency import Adjacency
     from mapbench.kernels.factor_graph import FactorGraph
+    from mapbench.kernels.structure.adjacency import Adjacency
 
 
 class EdgeList(NamedTuple):
@@ -38,7 +38,7 @@ def pairwise_graph(model: Model) -> "FactorGraph":
 
 def edge_list(graph: GraphLike) -> EdgeList:
     """A model's edges are its factors over two variables, in order."""
-    from mapbench.kernels.adjacency import Adjacency
+    from mapbench.kernels.structure.adjacency import Adjacency
 
     if isinstance(graph, Model):
         arities = np.diff(graph.scope_start)
@@ -56,8 +56,8 @@ def edge_list(graph: GraphLike) -> EdgeList:
 
 def ball_graph(graph: GraphLike) -> "Adjacency":
     """The graph in which balls grow. A model may have any arity."""
-    from mapbench.kernels.adjacency import adjacency_of, incidence_of
     from mapbench.kernels.normal_form import normal_form
+    from mapbench.kernels.structure.adjacency import adjacency_of, incidence_of
 
     if not isinstance(graph, Model):
         return adjacency(graph)

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mapbench.errors import InputError, ModelError
-from mapbench.kernels.memory import fits, refusal
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.spare_memory import fits, refusal
 from mapbench.transforms.penalties import finite_extremes, with_finite_costs
 
 MAX_CONSISTENCY_ENTRIES = 2**27

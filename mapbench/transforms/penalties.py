@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from mapbench.errors import ModelError
-from mapbench.kernels.memory import fits, refusal
 from mapbench.model import Model
 from mapbench.model.arrays import Floats
+from mapbench.spare_memory import fits, refusal
 
 _LEAST_MARGIN = 2.0**-40
 """As a share of the costs' size: far more than a sum of them can lose to rounding."""

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import mapbench as mb
 from mapbench.kernels.factor_graph import total_cost
-from mapbench.kernels.restriction import restricted
-from mapbench.kernels.spins import labels_of, spin_energy, spin_graph
+from mapbench.kernels.reduction.restriction import restricted
+from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spin_graph
 from mapbench.solvers.auto import portfolio
 from mapbench.solvers.auto.prove.second_provers import ask_cpsat
 from mapbench.solvers.auto.reduce import simplification

@@ -14,7 +14,7 @@ import pytest
 
 import mapbench as mb
 from mapbench.errors import FormatError
-from mapbench.records import store
+from mapbench.records import saved_runs as store
 from mapbench.records.privacy import without_folders
 from mapbench.reporting.comparison import FILES
 from mapbench.reporting.comparison.measures.whole_campaign import Comparison

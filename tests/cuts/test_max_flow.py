@@ -5,9 +5,9 @@ import pytest
 from ortools.graph.python.max_flow import SimpleMaxFlow
 
 import mapbench as mb
-from mapbench.kernels.cuts.components import strong_components
+from mapbench.kernels.cuts.strong_components import strong_components
 from mapbench.kernels.dual_bound import dual_bound
-from mapbench.kernels.propagation import UNTIMED
+from mapbench.kernels.reduction.propagation import UNTIMED
 from mapbench.model.builders import lattice_edges
 from mapbench.solvers.cuts.binary import submodular_form
 from mapbench.solvers.cuts.cut import Cut

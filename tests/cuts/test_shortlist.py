@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import mapbench as mb
-from mapbench.kernels.cuts.shortlist import shortlisted
+from mapbench.kernels.cuts.shortlisting import shortlisted
 from mapbench.kernels.dual_bound import dual_bound
-from mapbench.kernels.memory import TooLargeError
 from mapbench.runtime.clock import Clock
 from mapbench.solvers.cuts import shortlist
 from mapbench.solvers.messages.dual_ascent import DualAscent
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import TooLargeError
 from tests import oracle
 from tests.cuts.models import graph_of, montage, noisy_grid, random_pairwise, slope, truncated
 

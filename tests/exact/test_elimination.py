@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import mapbench as mb
-from mapbench.kernels.adjacency import adjacency_of_edges
 from mapbench.kernels.elimination import ordering
+from mapbench.kernels.structure.adjacency import adjacency_of_edges
 from mapbench.solvers.exact.orders import OrderSearch
 from tests.oracle import spin_glass
 
@@ -86,7 +86,7 @@ def test_every_rule_states_the_true_width_beside_hubs_and_reads_them_seldom(rule
     graph.add_edges_from((node, 1500 + hub) for node in range(1500) for hub in rng.choice(9, seed + 1))
     count = len(graph)
     search = OrderSearch(adjacency_of_edges(count, np.array(graph.edges)), np.full(count, 2, np.int32))
-    limits = ordering.Limits(np.inf, np.inf, shrink=False, work=1500 * count)
+    limits = ordering.OrderLimits(np.inf, np.inf, shrink=False, work=1500 * count)
     forecast = search.attempt(np.arange(count), count, rule, limits)
     assert sorted(forecast.order) == list(range(count))
     assert forecast.width == width_of(graph, forecast.order.tolist()) <= 11

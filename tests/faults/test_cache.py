@@ -10,9 +10,9 @@ import numpy as np
 import platformdirs
 import pytest
 
-from mapbench.kernels import cache
 from mapbench.kernels.factor_graph import cheapest_labels
-from mapbench.kernels.jit import kernel
+from mapbench.kernels.support import cache
+from mapbench.kernels.support.jit import kernel
 
 
 def was_loaded(dtype=np.float64):
@@ -73,7 +73,7 @@ def test_a_read_only_installation(tmp_path, monkeypatch, home, is_cached):
     (tmp_path / "package/__pycache__").touch()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(cache.config, "CACHE_DIR", "")
-    monkeypatch.setattr(cache, "__file__", str(tmp_path / "package/cache.py"))
+    monkeypatch.setattr(cache, "__file__", str(tmp_path / "package/support/cache.py"))
     monkeypatch.setattr(cache, "source_digest", lambda _: "installed")
     monkeypatch.setattr(
         platformdirs, "user_cache_path", lambda _: tmp_path / home if home else Path("~/.cache")

@@ -11,13 +11,13 @@ import psutil
 import pytest
 
 import mapbench as mb
-from mapbench.kernels import memory
-from mapbench.kernels.memory import LIMIT_VARIABLE, MEGABYTE, spare_bytes
+from mapbench import spare_memory as memory
 from mapbench.kernels.normal_form import normal_form
-from mapbench.kernels.restriction import conditioned, restricted
+from mapbench.kernels.reduction.restriction import conditioned, restricted
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.search.tournament import Breeder
 from mapbench.solvers.messages.dual_ascent import DualAscent
+from mapbench.spare_memory import LIMIT_VARIABLE, MEGABYTE, spare_bytes
 from tests.faults import peaks
 from tests.faults.models import OUR_SOLVERS, band, image, tangle
 

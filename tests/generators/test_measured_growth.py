@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import mapbench as mb
 from mapbench.generators import generate, generate_graph
 from mapbench.graphs import Graph, adjacency, ball_sizes, estimate_growth, growth, growth_constant
-from mapbench.kernels.adjacency import Adjacency
+from mapbench.kernels.structure.adjacency import Adjacency
 from tests.generators.families import family_graphs
 
 

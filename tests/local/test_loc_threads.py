@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import mapbench as mb
-from mapbench.kernels.adjacency import adjacency_of_edges
-from mapbench.kernels.landmarks import landmark_places
+from mapbench.kernels.structure.adjacency import adjacency_of_edges
+from mapbench.kernels.structure.landmarks import landmark_places
 from mapbench.solvers.local import loc, loc_crew, loc_search
-from mapbench.solvers.local.loc_crew import Crew
+from mapbench.solvers.local.loc_crew import LocCrew
 from mapbench.solvers.run import Run
 from mapbench.solvers.start import untimed_run
 from tests.oracle import spin_glass
@@ -24,15 +24,15 @@ def rounds(monkeypatch):
     monkeypatch.setattr(loc_crew, "NODES_PER_THREAD", 1)
     monkeypatch.setattr(loc_crew, "MOST_TOUCHING", 64)
     monkeypatch.setattr(loc_search, "_WORTH_A_CREW", 0)
-    monkeypatch.setattr(Crew, "is_ready", property(lambda crew: crew._laid_out.result()))
-    sizes, advance = [], Crew.advance
+    monkeypatch.setattr(LocCrew, "is_ready", property(lambda crew: crew._laid_out.result()))
+    sizes, advance = [], LocCrew.advance
 
     def counted(*arguments):
         taken = advance(*arguments)
         sizes.append(taken and len(taken[0]))
         return taken
 
-    monkeypatch.setattr(Crew, "advance", counted)
+    monkeypatch.setattr(LocCrew, "advance", counted)
     return sizes
 
 
@@ -122,7 +122,7 @@ def test_a_run_that_is_stopped_is_a_prefix_and_can_go_on(rounds, monkeypatch):
     monkeypatch.setattr(
         Run, "out_of_time", property(lambda run: run is together.run and next(looks) % 40 == 0)
     )
-    monkeypatch.setattr(Crew, "_size_next_round", lambda crew, *_: setattr(crew, "_round_size", 2000))
+    monkeypatch.setattr(LocCrew, "_size_next_round", lambda crew, *_: setattr(crew, "_round_size", 2000))
     while together.steps < total:
         stops += together.iterate(total, threads=3) == "time limit"
         alone.iterate(together.steps)

@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 from hypothesis import given
 
-from mapbench.kernels.adjacency import incidence_of
-from mapbench.kernels.propagation import arc_consistent
+from mapbench.kernels.reduction.propagation import arc_consistent
+from mapbench.kernels.structure.adjacency import incidence_of
 from tests.messages.models import graph_of
 from tests.strategies import models
 

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from mapbench.kernels import loc_steps
+from mapbench.kernels.loc import loc_steps
 from mapbench.solvers.local import loc_search
 from mapbench.solvers.local.loc_draws import Draws
 from mapbench.theory import schedule

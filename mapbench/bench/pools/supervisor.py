@@ -13,9 +13,9 @@ from mapbench.bench import provenance
 from mapbench.bench.instances import Instance
 from mapbench.bench.jobs import Allowance, Job
 from mapbench.bench.pools.worker import serve
-from mapbench.kernels.memory import LIMIT_VARIABLE
 from mapbench.records.record import NoResult, Record, without_result
 from mapbench.runtime.child import Child
+from mapbench.spare_memory import LIMIT_VARIABLE
 
 _GRACE_SHARE, _GRACE_SECONDS = 0.1, 2.0
 """How far past its time limit a solver is killed."""

@@ -28,7 +28,7 @@ _WARM_UP_SECONDS = 0.02
 _WIND_DOWN_SECONDS = 0.2
 
 
-class Worker(logging.Handler):
+class BenchWorker(logging.Handler):
     def __init__(self, link: Link, threads: int) -> None:
         super().__init__(logging.WARNING)
         self.send, self.threads = link.send, threads
@@ -86,7 +86,7 @@ def _loaded(job: Job) -> Model:
 def serve(link: Link, threads: int) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
-    logging.getLogger("mapbench").addHandler(worker := Worker(link, threads))
+    logging.getLogger("mapbench").addHandler(worker := BenchWorker(link, threads))
     own_threads = set(threading.enumerate())
     # A scheduler's signal is followed by the supervisor's, and neither may cost the record.
     with ctrl_c_held() as ctrl_c, stop_signals(blocked=False):

@@ -23,7 +23,7 @@ from mapbench.kernels.cuts.network import (
     push,
 )
 from mapbench.kernels.cuts.trees import augment
-from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.model.arrays import Ints
 
 

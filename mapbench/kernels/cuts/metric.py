@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.model.arrays import Floats, Ints
 
 # Linear tables meet the condition with equality, which rounding can turn either way.

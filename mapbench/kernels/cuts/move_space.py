@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mapbench.kernels.cuts.network import Network, connect
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.jit import kernel
+from mapbench.kernels.support.jit import kernel
 from mapbench.model.arrays import Ints
 
 OUTSIDE, INNER, RIM = 0, 1, 2

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mapbench.errors import UnsupportedModelError
-from mapbench.kernels.jit import inlined, kernel
-from mapbench.kernels.sums import added
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.sums import added
 from mapbench.model.arrays import Ints
 
 Index: TypeAlias = Any

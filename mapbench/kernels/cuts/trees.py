@@ -21,8 +21,8 @@ from mapbench.kernels.cuts.network import (
     is_waiting,
     push,
 )
-from mapbench.kernels.jit import inlined
-from mapbench.kernels.scalars import unsigned
+from mapbench.kernels.support.jit import inlined
+from mapbench.kernels.support.scalars import unsigned
 
 _UNROOTED = 2**32
 _HUB_ARCS = 64

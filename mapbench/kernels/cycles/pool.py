@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.jit import inlined, kernel
+from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.model.arrays import Floats, Ints
 
 _SWEEPS = 2

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.cycles.pool import Pool, admit
-from mapbench.kernels.jit import inlined, kernel
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.structure.adjacency import Incidence
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 

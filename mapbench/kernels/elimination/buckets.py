@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.jit import inlined, kernel, view
+from mapbench.kernels.support.jit import inlined, kernel, view
 from mapbench.model.arrays import Floats, Ints
 
 MAX_AXES = 64

@@ -3,10 +3,10 @@
 import numpy as np
 
 from mapbench.kernels.elimination.buckets import Buckets, entries_of, scope_of
-from mapbench.kernels.elimination.contraction import Scratch
+from mapbench.kernels.elimination.contraction import ContractionScratch
 from mapbench.kernels.elimination.passes import UNLIMITED, contract_list
-from mapbench.kernels.jit import inlined, kernel
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 
@@ -23,7 +23,9 @@ def _declare(buckets: Buckets, table: int, first: int, rest: Ints) -> None:
 
 
 @inlined
-def _project(buckets: Buckets, scratch: Scratch, belief: int, onto: Ints, temperature: float) -> None:
+def _project(
+    buckets: Buckets, scratch: ContractionScratch, belief: int, onto: Ints, temperature: float
+) -> None:
     """Reduce the table `belief` to the next table, over `onto`. Both scopes rise."""
     _declare(buckets, belief + 1, signed(-1), onto)
     reduced, matched = 0, 0
@@ -39,7 +41,7 @@ def _project(buckets: Buckets, scratch: Scratch, belief: int, onto: Ints, temper
 @kernel
 def calibrate(
     buckets: Buckets,
-    scratch: Scratch,
+    scratch: ContractionScratch,
     first_message: int,
     positions: int,
     position: int,

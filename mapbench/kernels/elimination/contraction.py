@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.elimination.buckets import MAX_AXES, Buckets, entries_of, scope_of
-from mapbench.kernels.jit import inlined
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.support.jit import inlined
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 BLOCK = 1024
@@ -14,7 +14,7 @@ _REMEMBERED = 32
 """Tables whose offsets within a block are kept from one block to the next."""
 
 
-class Scratch(NamedTuple):
+class ContractionScratch(NamedTuple):
     axes: Ints
     """The positions on the axes of the combined table: those to reduce, then the result's."""
     stride_of: Ints
@@ -29,9 +29,9 @@ class Scratch(NamedTuple):
     """(positions, 2): what was taken out of each message, and its largest entry then. Empty for neither."""
 
 
-def scratch_for(cardinalities: Ints, positions: int) -> Scratch:
+def scratch_for(cardinalities: Ints, positions: int) -> ContractionScratch:
     block = max(BLOCK, int(cardinalities.max(initial=1)))
-    return Scratch(
+    return ContractionScratch(
         axes=np.empty(MAX_AXES + 1, np.uint32),
         stride_of=np.zeros(positions, np.int64),
         label_of=np.zeros(positions, np.int64),
@@ -46,7 +46,7 @@ _CONSTANT, _CONTIGUOUS, _SCATTERED = 0, 1, 2
 
 
 @inlined
-def _lay_out(buckets: Buckets, scratch: Scratch, table: int, inner: Ints, offsets: Ints) -> int:
+def _lay_out(buckets: Buckets, scratch: ContractionScratch, table: int, inner: Ints, offsets: Ints) -> int:
     """Where each entry of a block over the axes `inner` lies in `table`, and the pattern of that."""
     scope, stride = scope_of(buckets, table), 1
     for axis in range(len(scope) - 1, -1, -1):
@@ -117,7 +117,7 @@ def _reduce(result: Floats, row: Floats, is_first: bool, temperature: float) -> 
 @inlined
 def contract(
     buckets: Buckets,
-    scratch: Scratch,
+    scratch: ContractionScratch,
     first_table: int,
     reduced: int,
     target: int,

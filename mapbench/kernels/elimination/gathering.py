@@ -1,10 +1,10 @@
 """Copy a region's factors into buckets, conditioned on the labels outside it."""
 
-from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.elimination.buckets import Buckets, file_table
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.jit import inlined, kernel
-from mapbench.kernels.scalars import signed, unsigned
+from mapbench.kernels.structure.adjacency import Incidence
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.scalars import signed, unsigned
 from mapbench.model.arrays import Ints
 
 _SKIPPED, _FOLDED, _COPIED, _SLICED, _NO_ROOM = range(5)
@@ -126,7 +126,7 @@ def gather(
 ) -> tuple[int, bool]:
     """Copy in every factor that touches `order`, with variables outside it held at `labels`.
 
-    Factors left with one variable are added to its unary table, or `by_maximum` joined to it.
+    FactorViews left with one variable are added to its unary table, or `by_maximum` joined to it.
     Returns the number of tables, -1 if they do not fit, and whether no factor reaches outside.
     """
     for position in range(len(order)):

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Adjacency
 from mapbench.kernels.elimination.queue import KEYS, KeyQueue, clear, dequeue, enqueue, first_item, key_queue
-from mapbench.kernels.jit import inlined, kernel, view
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.structure.adjacency import Adjacency
+from mapbench.kernels.support.jit import inlined, kernel, view
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 MIN_SIZE, MIN_FILL, AS_GIVEN = 0, 1, 2
@@ -45,7 +45,7 @@ class Ordering(NamedTuple):
     """int64 (1,): another thread sets it to have the search given up."""
 
 
-class Limits(NamedTuple):
+class OrderLimits(NamedTuple):
     bucket_entries: float
     message_entries: float
     """Of all messages together."""
@@ -214,7 +214,7 @@ def order_region(
     region: Ints,
     early: int,
     rule: int,
-    limits: Limits,
+    limits: OrderLimits,
     work: Ordering,
     order: Ints,
 ) -> int:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from mapbench.kernels.elimination.buckets import Buckets, entries_of, scope_of
-from mapbench.kernels.elimination.contraction import Scratch, contract, entry_at
+from mapbench.kernels.elimination.contraction import ContractionScratch, contract, entry_at
 from mapbench.kernels.elimination.small_binary import minimise_small_binary
-from mapbench.kernels.jit import inlined, kernel
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 UNLIMITED = 1 << 62
@@ -28,7 +28,7 @@ def _level(message: Floats, level: Floats) -> None:
 @kernel
 def contract_list(
     buckets: Buckets,
-    scratch: Scratch,
+    scratch: ContractionScratch,
     first_table: int,
     reduced: int,
     target: int,
@@ -43,7 +43,7 @@ def contract_list(
 @kernel
 def eliminate(
     buckets: Buckets,
-    scratch: Scratch,
+    scratch: ContractionScratch,
     first_message: int,
     position: int,
     end: int,
@@ -68,7 +68,9 @@ def eliminate(
 
 
 @kernel
-def decode(buckets: Buckets, scratch: Scratch, first: int, end: int, by_maximum: bool, labels: Ints) -> int:
+def decode(
+    buckets: Buckets, scratch: ContractionScratch, first: int, end: int, by_maximum: bool, labels: Ints
+) -> int:
     """Choose `labels` for the positions from `end` back to `first`, and return how many changed.
 
     Each is the best given the later ones, so ties are broken consistently; a tie keeps its label.

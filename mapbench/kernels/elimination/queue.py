@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.jit import inlined
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.support.jit import inlined
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Ints
 
 KEYS = 1024

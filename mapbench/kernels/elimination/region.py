@@ -5,22 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Adjacency, Incidence
 from mapbench.kernels.elimination.buckets import Buckets, bucket_workspace, entries_of, plan_messages
-from mapbench.kernels.elimination.contraction import Scratch, scratch_for
+from mapbench.kernels.elimination.contraction import ContractionScratch, scratch_for
 from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.elimination.ordering import (
     MIN_FILL,
     MIN_SIZE,
-    Limits,
     Ordering,
+    OrderLimits,
     order_region,
     ordering_workspace,
 )
 from mapbench.kernels.elimination.passes import UNLIMITED, decode, eliminate, gathered_cost, root_total
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.jit import inlined, kernel, view
-from mapbench.kernels.scalars import boolean, signed
+from mapbench.kernels.structure.adjacency import Adjacency, Incidence
+from mapbench.kernels.support.jit import inlined, kernel, view
+from mapbench.kernels.support.scalars import boolean, signed
 from mapbench.model.arrays import Ints
 
 _EPSILON = sys.float_info.epsilon
@@ -32,12 +32,12 @@ class RegionSolver(NamedTuple):
     graph: FactorGraph
     incidence: Incidence
     adjacency: Adjacency
-    limits: Limits
+    limits: OrderLimits
     least_gain: float
     """The share of a region's cost that a move must save, so that rounding cannot pass for a gain."""
     ordering: Ordering
     buckets: Buckets
-    scratch: Scratch
+    scratch: ContractionScratch
     order: Ints
     """The variables of the last region solved."""
     before: Ints
@@ -45,7 +45,7 @@ class RegionSolver(NamedTuple):
     after: Ints
 
 
-class Outcome(NamedTuple):
+class RegionOutcome(NamedTuple):
     solved: int
     """How many variables were solved for; -1 if the region was too wide and left alone."""
     gain: float
@@ -78,7 +78,7 @@ def region_solver(
         graph,
         incidence,
         adjacency,
-        Limits(float(bucket_entries), float(memory_entries), shrink, UNLIMITED),
+        OrderLimits(float(bucket_entries), float(memory_entries), shrink, UNLIMITED),
         0.0 if integer_costs else 4 * _EPSILON,
         ordering_workspace(graph.num_variables, max_nodes, lists),
         bucket_workspace(graph, max_nodes, room, width),
@@ -113,7 +113,7 @@ def _soften_forbidden(buckets: Buckets, tables: int) -> None:
 
 
 @view
-def solve_region_inline(solver: RegionSolver, region: Ints, labels: Ints) -> Outcome:
+def solve_region_inline(solver: RegionSolver, region: Ints, labels: Ints) -> RegionOutcome:
     """Update `labels` on `region`; a tie leaves them as they are.
 
     If every labelling of the region is forbidden, it takes one that breaks the fewest factors.
@@ -129,7 +129,7 @@ def solve_region_inline(solver: RegionSolver, region: Ints, labels: Ints) -> Out
         if tables >= 0 and plan_messages(buckets, count, tables):
             break
         if not solver.limits.shrink:
-            return Outcome(-1, 0.0, False, False, 0.0, len(region))
+            return RegionOutcome(-1, 0.0, False, False, 0.0, len(region))
         region = region[: (len(region) + 1) // 2]
 
     feasible, work = True, signed(UNLIMITED)
@@ -153,10 +153,10 @@ def solve_region_inline(solver: RegionSolver, region: Ints, labels: Ints) -> Out
             for position in range(count):
                 labels[solver.order[position]] = solver.after[position]
     error = (2 * tables + 8) * _EPSILON * optimum if feasible else 0.0
-    return Outcome(count, gain, feasible, closed, error, UNLIMITED - work + 256 * len(region))
+    return RegionOutcome(count, gain, feasible, closed, error, UNLIMITED - work + 256 * len(region))
 
 
 @kernel
-def solve_region(solver: RegionSolver, region: Ints, labels: Ints) -> Outcome:
+def solve_region(solver: RegionSolver, region: Ints, labels: Ints) -> RegionOutcome:
     """For callers in Python. A kernel that called this would have the whole engine optimised twice."""
     return solve_region_inline(solver, region, labels)

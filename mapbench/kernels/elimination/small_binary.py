@@ -3,9 +3,9 @@
 import numpy as np
 
 from mapbench.kernels.elimination.buckets import Buckets
-from mapbench.kernels.elimination.contraction import Scratch
-from mapbench.kernels.jit import inlined
-from mapbench.kernels.scalars import signed, unsigned
+from mapbench.kernels.elimination.contraction import ContractionScratch
+from mapbench.kernels.support.jit import inlined
+from mapbench.kernels.support.scalars import signed, unsigned
 from mapbench.model.arrays import Ints
 
 MAX_BITS = 7
@@ -24,7 +24,7 @@ _PACKED = _packed_bits()
 
 
 @inlined
-def minimise_small_binary(buckets: Buckets, scratch: Scratch, position: int, message: int) -> int:
+def minimise_small_binary(buckets: Buckets, scratch: ContractionScratch, position: int, message: int) -> int:
     """Compute the message of `position` and return its size, or return 0 if the bucket is of another kind."""
     one, entries = unsigned(1), buckets.entries
     first, end = (

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Incidence
-from mapbench.kernels.jit import kernel
 from mapbench.kernels.messages.forms import BINARY
-from mapbench.kernels.messages.min_sum import LINK, Factors, binary_message, fill_link, send
+from mapbench.kernels.messages.min_sum import LINK, FactorViews, binary_message, fill_link, send
 from mapbench.kernels.messages.rows import HUGE, added, added_rounding_down, drained, scaled
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.structure.adjacency import Incidence
+from mapbench.kernels.support.jit import kernel
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 _EPSILON = sys.float_info.epsilon
@@ -36,7 +36,7 @@ class Route(NamedTuple):
     keeps_beliefs: bool
 
 
-def route_of(factors: Factors, incidence: Incidence, order: Ints) -> Route:
+def route_of(factors: FactorViews, incidence: Incidence, order: Ints) -> Route:
     graph = factors.graph
     visits, links = np.empty(len(order), VISIT), np.empty(len(graph.scope), LINK)
     route = Route(visits, links, factors.scratch.row.copy(), keeps_beliefs=False)
@@ -45,7 +45,7 @@ def route_of(factors: Factors, incidence: Incidence, order: Ints) -> Route:
 
 
 @kernel
-def _plan(factors: Factors, incidence: Incidence, order: Ints, visited: Ints, route: Route) -> None:
+def _plan(factors: FactorViews, incidence: Incidence, order: Ints, visited: Ints, route: Route) -> None:
     """`visited[f]` counts the variables of f that are behind."""
     graph, end = factors.graph, 0
     for position in range(len(order)):
@@ -72,7 +72,7 @@ def _plan(factors: Factors, incidence: Incidence, order: Ints, visited: Ints, ro
 
 
 @kernel
-def ascend(factors: Factors, route: Route, messages: Floats, done: int, goal: int, work: int) -> int:
+def ascend(factors: FactorViews, route: Route, messages: Floats, done: int, goal: int, work: int) -> int:
     """Go on from `done` visits towards `goal`, forward then backward, and return the visits done."""
     graph, links, size = factors.graph, route.links, len(route.visits)
     one = np.uint64(1)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.messages.rows import added, added_rounding_down, scaled
 from mapbench.kernels.messages.wiring import LATER, Wiring
+from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.model.arrays import Floats, Ints
 
 

@@ -8,23 +8,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.jit import inlined, kernel
-from mapbench.kernels.messages.min_sum import LINK, Factors, fill_link, send
+from mapbench.kernels.messages.min_sum import LINK, FactorViews, fill_link, send
 from mapbench.kernels.messages.rows import HUGE, added, drained, relaxed, scaled
 from mapbench.kernels.messages.wiring import EARLIER, Wiring
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats
 
 
 class FactorNetwork(NamedTuple):
-    factors: Factors
+    factors: FactorViews
     links: Any
     """One for each slot of the graph's scopes."""
     belief: Floats
     """Room for one variable's."""
 
 
-def factor_network(factors: Factors) -> FactorNetwork:
+def factor_network(factors: FactorViews) -> FactorNetwork:
     network = FactorNetwork(factors, np.empty(len(factors.graph.scope), LINK), factors.scratch.row.copy())
     _fill_links(network)
     return network

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph, table_size
-from mapbench.kernels.jit import inlined, kernel
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 BINARY, POTTS, NARROW_LINEAR, NARROW_QUADRATIC, LINEAR, QUADRATIC, DENSE, HIGHER = range(8)

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph, table_size
-from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.messages.forms import (
     BINARY,
     DENSE,
@@ -26,8 +25,9 @@ from mapbench.kernels.messages.forms import (
     Forms,
 )
 from mapbench.kernels.messages.rows import HUGE, added, relaxed, relaxed_from_both_sides, scaled
-from mapbench.kernels.propagation import next_row
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.reduction.propagation import next_row
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 LINK = np.dtype([("own", "u4"), ("other", "u4"), ("factor", "u4"), ("form", "u4")])
@@ -58,7 +58,7 @@ def scratch_for(graph: FactorGraph) -> Scratch:
     )
 
 
-class Factors(NamedTuple):
+class FactorViews(NamedTuple):
     """All that computing a message reads, apart from other messages."""
 
     graph: FactorGraph
@@ -68,7 +68,7 @@ class Factors(NamedTuple):
 
 
 @inlined
-def fill_link(factors: Factors, link: Any, factor: int, slot: int) -> None:
+def fill_link(factors: FactorViews, link: Any, factor: int, slot: int) -> None:
     link.own, link.factor, link.form = factors.starts[slot], factor, factors.forms.form[factor]
     link.other = (
         slot if link.form == HIGHER else factors.starts[2 * factors.graph.scope_start[factor] + 1 - slot]
@@ -87,7 +87,9 @@ def binary_message(graph: FactorGraph, link: Any, zero: float, one: float) -> tu
 
 
 @inlined
-def send(factors: Factors, link: Any, count: int, source: Floats, sign: float, out: Floats, at: int) -> int:
+def send(
+    factors: FactorViews, link: Any, count: int, source: Floats, sign: float, out: Floats, at: int
+) -> int:
     """Write the message along `link` to `out[at : at + count]`, and return the work done."""
     if link.form == POTTS:
         cap = factors.graph.weight[link.factor] * factors.forms.cap[link.factor]
@@ -149,7 +151,7 @@ def _scan_quadratic(out: Floats, slope: float, limit: float, scratch: Scratch) -
 
 @inlined
 def _send_slowly(
-    factors: Factors, link: Any, count: int, source: Floats, sign: float, out: Floats, at: int
+    factors: FactorViews, link: Any, count: int, source: Floats, sign: float, out: Floats, at: int
 ) -> int:
     graph, factor = factors.graph, signed(link.factor)
     if link.form == BINARY:

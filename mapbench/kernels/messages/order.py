@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Incidence, adjacency_of
-from mapbench.kernels.jit import kernel
-from mapbench.kernels.regions import swept
+from mapbench.kernels.structure.adjacency import Incidence, adjacency_of
+from mapbench.kernels.structure.regions import swept
+from mapbench.kernels.support.jit import kernel
 from mapbench.model.arrays import Ints
 
 

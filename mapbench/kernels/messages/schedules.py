@@ -10,12 +10,12 @@ import numpy as np
 from numba.extending import overload
 
 from mapbench.kernels.elimination.queue import KEYS, KeyQueue, dequeue, enqueue, first_item
-from mapbench.kernels.jit import inlined, kernel
 from mapbench.kernels.messages.cluster_network import ClusterNetwork, fetch_from_cluster, publish_cluster
 from mapbench.kernels.messages.factor_network import FactorNetwork, fetch_from_factor, publish_variable
 from mapbench.kernels.messages.rows import HUGE, mixed, negated_change, relaxed, scaled
 from mapbench.kernels.messages.wiring import BOTH, Wiring
-from mapbench.kernels.scalars import signed
+from mapbench.kernels.support.jit import inlined, kernel
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 Network = FactorNetwork | ClusterNetwork

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Incidence
+from mapbench.kernels.structure.adjacency import Incidence
 from mapbench.model.arrays import Floats, Ints
 
 EARLIER, LATER, BOTH, NEITHER = 1, 2, 3, 0

@@ -5,9 +5,8 @@ import math
 
 import numpy as np
 
-from mapbench.kernels.elimination.ordering import MIN_SIZE, Limits
-from mapbench.kernels.memory import fits
-from mapbench.kernels.regions import collect_ball
+from mapbench.kernels.elimination.ordering import MIN_SIZE, OrderLimits
+from mapbench.kernels.structure.regions import collect_ball
 from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.auto import tuning
@@ -15,6 +14,7 @@ from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree
 from mapbench.solvers.exact.cheap_order import cheap_order
 from mapbench.solvers.exact.orders import OrderSearch
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import fits
 
 
 def eliminated(run: Run, budget: float, largest_bucket: float = math.inf) -> BucketTree | None:
@@ -60,7 +60,7 @@ def _looks_narrow(run: Run, budget: float) -> bool:
         if not collect_ball(adjacency, centre, tuning.PROBE_RADIUS, members, is_hub)[1]:
             return False
         ball = members[: collect_ball(adjacency, centre, count, members, is_hub)[0]]
-        limits = Limits(math.inf, 4 * budget * len(ball) / count, False, 1 << 62)
+        limits = OrderLimits(math.inf, 4 * budget * len(ball) / count, False, 1 << 62)
         if search.attempt(ball, len(ball), MIN_SIZE, limits) is None:
             return False
     return True

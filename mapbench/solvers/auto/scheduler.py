@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mapbench.errors import UnsupportedModelError
-from mapbench.kernels.memory import fits, refusal
 from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.memory import MemoryWatch, bytes_needed
 from mapbench.runtime.thread import NoThreadError, StoppableThread
@@ -16,6 +15,7 @@ from mapbench.solvers.auto.merit import Account
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.store import Store
 from mapbench.solvers.auto.task import Task, Worker
+from mapbench.spare_memory import fits, refusal
 
 _POLL_SECONDS = 0.005
 _GRACE_SECONDS, _GRACE_AFTER_CTRL_C = 0.05, 0.3

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.adjacency import adjacency_of, incidence_of
-from mapbench.kernels.cuts.binary import edge_signs, find_flips
+from mapbench.kernels.cuts.loading import edge_signs, find_flips
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.memory import fits, refusal
+from mapbench.kernels.structure.adjacency import adjacency_of, incidence_of
 from mapbench.model.arrays import Floats, Ints, first_true
+from mapbench.spare_memory import fits, refusal
 
 
 class Submodular(NamedTuple):

@@ -6,15 +6,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mapbench.kernels.cuts.binary import load_graph
+from mapbench.kernels.cuts.loading import load_graph
 from mapbench.kernels.cuts.max_flow import maximise_flow
 from mapbench.kernels.cuts.network import SOURCE, network_for
 from mapbench.kernels.dual_bound import dual_bound
 from mapbench.kernels.factor_graph import cheapest_labels
-from mapbench.kernels.memory import fits
 from mapbench.kernels.normal_form import EXACT_INTEGERS
 from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.cuts.binary import Submodular, edge_tables
+from mapbench.spare_memory import fits
 from mapbench.status import tolerance
 
 _ROUNDOFF = sys.float_info.epsilon / 2

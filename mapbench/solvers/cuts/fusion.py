@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from mapbench.errors import InputError, UnsupportedModelError
 from mapbench.kernels.factor_graph import FactorGraph, total_cost
 from mapbench.kernels.normal_form import normal_form
-from mapbench.kernels.propagation import UNTIMED
+from mapbench.kernels.reduction.propagation import UNTIMED
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.runtime.interrupts import interruptible

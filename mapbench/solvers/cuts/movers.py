@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mapbench.kernels.cuts import moves
+from mapbench.kernels.cuts import move_networks as moves
 from mapbench.kernels.cuts.max_flow import maximise_flow
 from mapbench.kernels.cuts.move_space import move_space, region
 from mapbench.kernels.cuts.network import SOURCE, network_for
-from mapbench.kernels.memory import affordable
 from mapbench.model.arrays import Floats, Ints
 from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import affordable
 
 _KEPT_FLOW_BYTES = 2**29
 _FIRST_WORK = 200_000

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from mapbench.kernels.cuts.metric import first_violation
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.propagation import UNTIMED
+from mapbench.kernels.reduction.propagation import UNTIMED
 from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.runtime.memory import require_room

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mapbench.kernels.cuts.components import strong_components
 from mapbench.kernels.cuts.network import SOURCE
+from mapbench.kernels.cuts.strong_components import strong_components
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.model.arrays import Ints, starts_of
 from mapbench.result import BoundSource, StopReason

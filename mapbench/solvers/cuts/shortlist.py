@@ -12,10 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mapbench.kernels.cuts.shortlist import shortlisted
+from mapbench.kernels.cuts.shortlisting import shortlisted
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.memory import TooLargeError, fits
-from mapbench.kernels.restriction import restricted
+from mapbench.kernels.reduction.restriction import restricted
 from mapbench.model.arrays import Ints
 from mapbench.options import option
 from mapbench.result import BoundSource, StopReason
@@ -27,6 +26,7 @@ from mapbench.solvers.cuts.fusion import fuse_labels
 from mapbench.solvers.cuts.movers import Expander
 from mapbench.solvers.messages.dual_ascent import DualAscent
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import TooLargeError, fits
 
 _FEW_LABELS = 8
 """With no more, cycles of cuts are cheaper than ranking the labels."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mapbench.errors import UnsupportedModelError
-from mapbench.kernels.enumeration import Enumeration, enumerate_labels
+from mapbench.kernels.elimination.enumeration import Enumeration, enumerate_labels
 from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.runtime.memory import require_room

@@ -11,12 +11,12 @@ from mapbench.kernels.elimination.calibration import calibrate
 from mapbench.kernels.elimination.contraction import scratch_for
 from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
-from mapbench.kernels.memory import fits, refusal
 from mapbench.model.arrays import Floats, Ints, partial_sums
 from mapbench.result import BoundSource
 from mapbench.runtime.clock import OutOfTime, heed_interrupt
 from mapbench.solvers.exact.orders import Forecast
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import fits, refusal
 
 MINIMISE, SUM = 0.0, 1.0
 """Temperatures: max-product and sum-product, in terms of costs."""

@@ -2,11 +2,11 @@
 
 import math
 
-from mapbench.kernels.memory import fits
 from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.exact.bucket_tree import tree_bytes
 from mapbench.solvers.exact.orders import Forecast, OrderSearch
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import fits
 
 
 def cheap_order(run: Run, budget: float) -> Forecast | None:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Adjacency
 from mapbench.kernels.elimination import ordering
-from mapbench.kernels.regions import swept
+from mapbench.kernels.structure.adjacency import Adjacency
+from mapbench.kernels.structure.regions import swept
 from mapbench.model.arrays import Ints
 from mapbench.runtime.clock import Clock, heed_interrupt
 from mapbench.runtime.thread import POLL_SECONDS, NoThreadError, StoppableThread
@@ -60,7 +60,7 @@ class OrderSearch:
         region: Ints,
         early: int,
         rule: int,
-        limits: ordering.Limits,
+        limits: ordering.OrderLimits,
         out_of_time: Callable[[], bool] | None = None,
     ) -> Forecast | None:
         order = np.empty(len(region), np.int32)
@@ -146,8 +146,10 @@ class OrderSearch:
             cheapest = improve(shuffled, ordering.MIN_FILL, "min-fill")
         return cheapest
 
-    def _limits(self, message_entries: float) -> ordering.Limits:
-        return ordering.Limits(math.inf, message_entries, False, 100_000_000 + 500 * len(self.cardinalities))
+    def _limits(self, message_entries: float) -> ordering.OrderLimits:
+        return ordering.OrderLimits(
+            math.inf, message_entries, False, 100_000_000 + 500 * len(self.cardinalities)
+        )
 
     def _ranks(self) -> dict[str, Ints]:
         """Keys that sort the variables into sweeps. Hubs come last: the rest is often narrow."""

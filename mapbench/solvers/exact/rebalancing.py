@@ -13,7 +13,6 @@ import numpy as np
 
 from mapbench.certificates.problem import MAX_EXACT_BUCKET, Factor, eliminate, exact_factors, whole_problem
 from mapbench.kernels.factor_graph import table_sizes, total_cost
-from mapbench.kernels.memory import fits
 from mapbench.kernels.normal_form import normal_form
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
@@ -21,6 +20,7 @@ from mapbench.result import BoundSource
 from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.exact.cheap_order import cheap_order
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import fits
 from mapbench.status import Exact
 
 BRIEF_WORK = 3e7

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from mapbench.errors import OptionError
-from mapbench.kernels import single_site
-from mapbench.kernels.random import random_state
-from mapbench.kernels.spins import SpinGraph, has_spin_form, labels_of, spin_graph, spins_of
+from mapbench.kernels.local import single_site
+from mapbench.kernels.spins.spin_graph import SpinGraph, has_spin_form, labels_of, spin_graph, spins_of
+from mapbench.kernels.support.random import random_state
 from mapbench.model.arrays import Floats, Ints
 from mapbench.options import option
 from mapbench.result import StopReason

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.single_site import sweep_labels
+from mapbench.kernels.local.single_site import sweep_labels
 from mapbench.model.arrays import Ints
 from mapbench.options import option
 from mapbench.result import StopReason

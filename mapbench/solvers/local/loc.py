@@ -5,7 +5,6 @@ import math
 from dataclasses import dataclass
 
 from mapbench.errors import OptionError, UnsupportedModelError
-from mapbench.kernels.memory import NEGLIGIBLE, affordable
 from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.runtime.memory import require_room
@@ -14,6 +13,7 @@ from mapbench.solvers.local.loc_draws import Border, Draws, lattice_shape, pract
 from mapbench.solvers.local.loc_search import LocSearch, RegionBudget, TooWide
 from mapbench.solvers.run import Run
 from mapbench.solvers.start import available_cores
+from mapbench.spare_memory import NEGLIGIBLE, affordable
 from mapbench.theory import schedule
 
 PRACTICAL_TABLE = 1 << 14

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from mapbench.kernels import loc_lanes, loc_steps
 from mapbench.kernels.elimination.region import RegionSolver
-from mapbench.kernels.landmarks import DEPTH, landmark_places
-from mapbench.kernels.loc_lanes import Bands, Round
-from mapbench.kernels.loc_steps import LocState, Regions
-from mapbench.kernels.memory import affordable
+from mapbench.kernels.loc import loc_lanes, loc_steps
+from mapbench.kernels.loc.loc_lanes import Bands, Round
+from mapbench.kernels.loc.loc_steps import LocState, Regions
+from mapbench.kernels.structure.landmarks import DEPTH, landmark_places
 from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.local.helpers import Helpers
 from mapbench.solvers.local.loc_draws import LARGEST_BATCH, Draws, skip_steps
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import affordable
 
 Answer = TypeVar("Answer")
 
@@ -45,7 +45,7 @@ class Workspace(NamedTuple):
     regions: Regions
 
 
-class Crew:
+class LocCrew:
     """The caller's thread is one of them. It goes on alone until another has laid out the lanes."""
 
     def __init__(

@@ -6,8 +6,8 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Adjacency
-from mapbench.kernels.regions import collect_ball
+from mapbench.kernels.structure.adjacency import Adjacency
+from mapbench.kernels.structure.regions import collect_ball
 from mapbench.model.arrays import Ints
 from mapbench.theory.schedule import MAX_RADIUS, RadiusLaw
 

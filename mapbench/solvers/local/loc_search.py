@@ -7,15 +7,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mapbench.errors import UnsupportedModelError
-from mapbench.kernels import loc_steps, regions
-from mapbench.kernels.edge_spread import edge_spreads
 from mapbench.kernels.elimination.region import region_solver
-from mapbench.kernels.loc_steps import NEVER, LocState, Regions
-from mapbench.kernels.restriction import conditioned
+from mapbench.kernels.loc import loc_steps
+from mapbench.kernels.loc.edge_spread import edge_spreads
+from mapbench.kernels.loc.loc_steps import NEVER, LocState, Regions
+from mapbench.kernels.reduction.restriction import conditioned
+from mapbench.kernels.structure import regions
 from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.local import loc_crew
-from mapbench.solvers.local.loc_crew import Crew, Workspace
+from mapbench.solvers.local.loc_crew import LocCrew, Workspace
 from mapbench.solvers.local.loc_draws import FIRST_BATCH, LARGEST_BATCH, Draws, find_hubs, skip_steps
 from mapbench.solvers.run import Run
 
@@ -39,7 +40,7 @@ class LocSearch:
         self.records = record
         self._hubs, self._hub_distance = find_hubs(run.adjacency, budget.nodes)
         self.solver, self.regions = self._workspace()
-        self._crew: Crew | None = None
+        self._crew: LocCrew | None = None
         self.restart(run.initial_labels())
 
     def _workspace(self) -> Workspace:
@@ -113,7 +114,7 @@ class LocSearch:
                     ahead = spent * (total - self.steps) / max(self.steps - first_step, 1)
                     if threads > 1 and ahead > _WORTH_A_CREW * count:
                         own = Workspace(self.solver, self.regions)
-                        self._crew = Crew(run, self.draws, own, self._workspace, threads)
+                        self._crew = LocCrew(run, self.draws, own, self._workspace, threads)
                         stack.callback(self._dismiss)
                         threads = 1
                     if (gain := float(gains.sum())) > 0:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mapbench.kernels.local.quench import quench
+from mapbench.kernels.local.single_site import local_fields, sweep_spins
 from mapbench.kernels.normal_form import normal_form
-from mapbench.kernels.quench import quench
-from mapbench.kernels.random import random_state
-from mapbench.kernels.single_site import local_fields, sweep_spins
-from mapbench.kernels.spins import spin_graph, spins_of
+from mapbench.kernels.spins.spin_graph import spin_graph, spins_of
+from mapbench.kernels.support.random import random_state
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mapbench.kernels.random import random_state
-from mapbench.kernels.spins import SpinGraph
-from mapbench.kernels.strips.planning import find_layers, layers_for, plan_strips, strips_for
-from mapbench.kernels.strips.viterbi import solve_strips, trellis_for
+from mapbench.kernels.spins.spin_graph import SpinGraph
+from mapbench.kernels.spins.strips.planning import find_layers, layers_for, plan_strips, strips_for
+from mapbench.kernels.spins.strips.viterbi import solve_strips, trellis_for
+from mapbench.kernels.support.random import random_state
 from mapbench.model.arrays import Ints
 from mapbench.solvers.run import Run
 

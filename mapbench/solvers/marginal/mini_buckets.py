@@ -15,10 +15,10 @@ from mapbench.kernels.elimination.contraction import scratch_for
 from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.elimination.passes import UNLIMITED, contract_list
 from mapbench.kernels.factor_graph import table_sizes
-from mapbench.kernels.memory import fits
 from mapbench.model.arrays import Floats, Ints
 from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import fits
 
 
 class MiniBuckets:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mapbench.kernels.factor_graph import total_cost
-from mapbench.kernels.memory import affordable, fits
-from mapbench.kernels.regions import collect_ball
+from mapbench.kernels.structure.regions import collect_ball
 from mapbench.model.arrays import Ints
 from mapbench.options import Options, option
 from mapbench.result import BoundSource, StopReason
@@ -21,6 +20,7 @@ from mapbench.solvers.local.annealing import Chain
 from mapbench.solvers.marginal.mini_buckets import MiniBuckets
 from mapbench.solvers.marginal.summation import Summation, doubts, widest_summation
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import affordable, fits
 from mapbench.status import RELATIVE_GAP, tolerance
 
 _OPERATIONS_PER_SECOND = 5e7

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from mapbench.kernels.elimination.ordering import MIN_SIZE, Limits
-from mapbench.kernels.memory import fits
+from mapbench.kernels.elimination.ordering import MIN_SIZE, OrderLimits
 from mapbench.kernels.normal_form import EXACT_INTEGERS
-from mapbench.kernels.restriction import conditioned
+from mapbench.kernels.reduction.restriction import conditioned
 from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.exact.bucket_tree import MINIMISE, SUM, BucketTree, tree_bytes
 from mapbench.solvers.exact.orders import HOPELESS, OrderSearch
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import fits
 
 _CERTAINTY_BUCKET, _CERTAINTY_TRIES = 1 << 10, 4
 
@@ -57,7 +57,7 @@ class Summation:
 def doubts(run: Run, labels: Ints, hidden: Ints) -> Floats:
     """For each hidden variable, roughly the chance that it has another label, given the query's."""
     graph, search = run.graph, OrderSearch(run.adjacency, run.graph.cardinalities)
-    limits = Limits(float(_CERTAINTY_BUCKET), math.inf, True, 1 << 62)
+    limits = OrderLimits(float(_CERTAINTY_BUCKET), math.inf, True, 1 << 62)
     doubt, seen = np.zeros(graph.num_variables), np.zeros(graph.num_variables, bool)
     for _ in range(_CERTAINTY_TRIES):
         # Each try holds a different few variables still, so as to sum over all the others.

@@ -6,11 +6,11 @@ import numpy as np
 
 from mapbench.kernels.dual_bound import message_starts
 from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.messages.decoding import Guide
 from mapbench.kernels.messages.factor_network import factor_network, write_multipliers
 from mapbench.kernels.messages.forms import Forms
-from mapbench.kernels.messages.min_sum import Factors, scratch_for
+from mapbench.kernels.messages.min_sum import FactorViews, scratch_for
 from mapbench.kernels.messages.order import sweep_order
-from mapbench.kernels.messages.rounding import Guide
 from mapbench.kernels.messages.schedules import Update
 from mapbench.kernels.messages.wiring import wiring_of
 from mapbench.solvers.messages.bounds import report_dual_bound
@@ -31,7 +31,7 @@ class Bp(MaxProduct):
     def set_up(self, run: Run, graph: FactorGraph, forms: Forms, update: Update) -> Setup:
         starts, scratch = message_starts(graph), scratch_for(graph)
         order, is_forest = sweep_order(graph.scope_start, graph.scope, run.incidence)
-        network = factor_network(Factors(graph, starts, forms, scratch))
+        network = factor_network(FactorViews(graph, starts, forms, scratch))
         wiring = wiring_of(graph.scope_start, graph.scope, run.incidence, order, starts)
         guide = Guide(graph, run.incidence, starts, wiring.sent, 1.0, wiring.received, scratch)
         rounder = Rounder(graph, run.incidence, order, guide)

@@ -6,15 +6,15 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from mapbench.kernels.adjacency import incidence_of
 from mapbench.kernels.dual_bound import message_starts, sum_rounded_down
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.messages.cluster_network import ClusterNetwork, absorb, write_shifts
+from mapbench.kernels.messages.decoding import Guide
 from mapbench.kernels.messages.min_sum import scratch_for
 from mapbench.kernels.messages.order import sweep_order
-from mapbench.kernels.messages.rounding import Guide
 from mapbench.kernels.messages.schedules import Update
 from mapbench.kernels.messages.wiring import EARLIER, Wiring, wiring_of
+from mapbench.kernels.structure.adjacency import incidence_of
 from mapbench.model.arrays import Ints, starts_of
 from mapbench.result import BoundSource
 from mapbench.runtime.clock import heed_interrupt

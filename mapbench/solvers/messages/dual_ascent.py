@@ -7,21 +7,21 @@ from functools import cached_property
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Incidence, incidence_of
 from mapbench.kernels.dual_bound import message_starts, sum_rounded_down
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.memory import fits
 from mapbench.kernels.messages.ascent import Route, ascend, belief_minima, extrapolate, route_of
+from mapbench.kernels.messages.beliefs import beliefs_of, set_on_dead_labels
+from mapbench.kernels.messages.decoding import Guide
 from mapbench.kernels.messages.forms import QUADRATIC, cost_ceiling, forms_of
-from mapbench.kernels.messages.layout import beliefs_of, set_on_dead_labels
-from mapbench.kernels.messages.min_sum import Factors, scratch_for
+from mapbench.kernels.messages.min_sum import FactorViews, scratch_for
 from mapbench.kernels.messages.order import sweep_order
-from mapbench.kernels.messages.rounding import Guide
 from mapbench.kernels.messages.rows import HUGE
-from mapbench.kernels.propagation import UNTIMED, arc_consistent
+from mapbench.kernels.reduction.propagation import UNTIMED, arc_consistent
+from mapbench.kernels.structure.adjacency import Incidence, incidence_of
 from mapbench.model.arrays import Floats, Ints
 from mapbench.runtime.memory import require_messages
 from mapbench.solvers.messages.rounder import Rounder
+from mapbench.spare_memory import fits
 
 _EPSILON = sys.float_info.epsilon
 _MOMENTUM = 0.9
@@ -50,7 +50,7 @@ class DualAscent:
         self.graph = graph = pruned or graph
         """The graph that the messages belong to: the given one, with +inf on its dead labels."""
         self.order = sweep_order(graph.scope_start, graph.scope, self._incidence).variables
-        self._factors = Factors(graph, message_starts(graph), forms_of(graph), scratch_for(graph))
+        self._factors = FactorViews(graph, message_starts(graph), forms_of(graph), scratch_for(graph))
         self._route = route_of(self._factors, self._incidence, self.order)
         self._arity = int(np.diff(graph.scope_start).max(initial=0))
         self._visits = self._steps = 0

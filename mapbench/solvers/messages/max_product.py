@@ -12,7 +12,7 @@ from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.messages.forms import Forms, cost_ceiling, forms_of
 from mapbench.kernels.messages.schedules import Network, Update
 from mapbench.kernels.messages.wiring import Wiring
-from mapbench.kernels.propagation import arc_consistent
+from mapbench.kernels.reduction.propagation import arc_consistent
 from mapbench.options import option
 from mapbench.result import BoundSource, StopReason
 from mapbench.runtime.memory import memory_option, require_messages

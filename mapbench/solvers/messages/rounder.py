@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.messages.rounding import FINISHED, INFEASIBLE, Guide, Search, choose_labels, restart
-from mapbench.kernels.propagation import domains_of
+from mapbench.kernels.messages.decoding import FINISHED, INFEASIBLE, Guide, Search, choose_labels, restart
+from mapbench.kernels.reduction.propagation import domains_of
+from mapbench.kernels.structure.adjacency import Incidence
 from mapbench.model.arrays import Ints
 from mapbench.solvers.run import Run
 

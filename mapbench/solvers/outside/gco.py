@@ -9,7 +9,7 @@ import numpy as np
 
 from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.cuts.metric import first_violation
-from mapbench.kernels.propagation import UNTIMED
+from mapbench.kernels.reduction.propagation import UNTIMED
 from mapbench.model.arrays import Ints
 from mapbench.options import option
 from mapbench.result import StopReason

@@ -17,7 +17,7 @@ from mapbench.runtime.thread import Leash
 from mapbench.solvers.base import Solver
 from mapbench.solvers.programs.apart import in_child
 from mapbench.solvers.programs.integer_program import IntegerProgram, integer_program
-from mapbench.solvers.programs.rounding import offer_greedy_labels
+from mapbench.solvers.programs.rounded_labels import offer_greedy_labels
 from mapbench.solvers.programs.supervision import supervise
 from mapbench.solvers.run import Run
 
@@ -53,7 +53,7 @@ class ProgramSolver(Solver):
 
 
 @dataclass(frozen=True)
-class Round:
+class ProgramRound:
     """One solve of an integer program, as its back end sees it from its own thread."""
 
     program: IntegerProgram
@@ -97,14 +97,14 @@ class ExactProgramSolver(ProgramSolver):
                 return
 
     @abstractmethod
-    def solve_round(self, this: Round) -> None:
+    def solve_round(self, this: ProgramRound) -> None:
         """Report to `this` all that is found, and raise `OutOfTime` if stopped short."""
 
     def _round(self, run: Run, known: Ints | None, known_cost: float, seed: int, leash: Leash) -> None:
         program = integer_program(run.graph, run.integer_costs, known_cost, leash)
         leash.check()
         self.solve_round(
-            Round(program, None if known is None else program.solution_of(known), seed, run, leash)
+            ProgramRound(program, None if known is None else program.solution_of(known), seed, run, leash)
         )
 
 

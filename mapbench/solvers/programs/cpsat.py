@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 from ortools.sat.python import cp_model
 
-from mapbench.kernels.memory import affordable
 from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.memory import bytes_needed
-from mapbench.solvers.programs.base import ExactProgramSolver, Round
+from mapbench.solvers.programs.base import ExactProgramSolver, ProgramRound
+from mapbench.spare_memory import affordable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +20,7 @@ class CpSat(ExactProgramSolver):
     name = "cpsat"
     stoppable_nonzeros = 700_000
 
-    def solve_round(self, this: Round) -> None:
+    def solve_round(self, this: ProgramRound) -> None:
         model, solver, costs = _model(this), _solver(this), this.program.costs
         # CP-SAT shows its integer bound as a double, after adding an offset that may be as large as this.
         largest = float(np.abs(costs).sum())
@@ -45,7 +45,7 @@ class CpSat(ExactProgramSolver):
             raise OutOfTime
 
 
-def _model(this: Round) -> cp_model.CpModel:
+def _model(this: ProgramRound) -> cp_model.CpModel:
     """With -x read as the literal "not x", each equality is an exactly-one and each other row a clause."""
     program, matrix = this.program, this.program.matrix
     model = cp_model.CpModel()
@@ -68,7 +68,7 @@ def _model(this: Round) -> cp_model.CpModel:
     return model
 
 
-def _solver(this: Round) -> cp_model.CpSolver:
+def _solver(this: ProgramRound) -> cp_model.CpSolver:
     solver = cp_model.CpSolver()
     parameters = solver.parameters
     # Each worker has its own copy of the program, so there are no more than fit.
@@ -92,7 +92,7 @@ def _solver(this: Round) -> cp_model.CpSolver:
 
 
 class _Incumbents(cp_model.CpSolverSolutionCallback):
-    def __init__(self, this: Round) -> None:
+    def __init__(self, this: ProgramRound) -> None:
         super().__init__()
         self._round = this
 

@@ -15,7 +15,7 @@ from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.thread import Leash
 from mapbench.solvers.programs import highs
 from mapbench.solvers.programs.base import ProgramSolver, draw_seed
-from mapbench.solvers.programs.rounding import SETTLED, offer_rounded_labels
+from mapbench.solvers.programs.rounded_labels import SETTLED, offer_rounded_labels
 from mapbench.solvers.programs.supervision import supervise
 from mapbench.solvers.run import Run
 from mapbench.status import tolerance

@@ -9,7 +9,7 @@ import pulp
 
 from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.programs import highs
-from mapbench.solvers.programs.base import ExactProgramSolver, Round
+from mapbench.solvers.programs.base import ExactProgramSolver, ProgramRound
 from mapbench.solvers.programs.integer_program import HEADROOM
 from mapbench.status import RELATIVE_GAP
 
@@ -30,7 +30,7 @@ class Milp(ExactProgramSolver):
     name = "milp"
     stoppable_nonzeros = 30_000
 
-    def solve_round(self, this: Round) -> None:
+    def solve_round(self, this: ProgramRound) -> None:
         program = this.program
         # HiGHS's tolerances are absolute, so costs are scaled until those are too small to leave a gap.
         tolerance = 2 * _MIP_TOLERANCE + highs.DUAL_TOLERANCE * len(program.costs)
@@ -43,7 +43,7 @@ class Milp(ExactProgramSolver):
         _problem(this, scale).solve(_ReportingHighs(this, scale, allowance))
 
 
-def _problem(this: Round, scale: float) -> pulp.LpProblem:
+def _problem(this: ProgramRound, scale: float) -> pulp.LpProblem:
     program, matrix = this.program, this.program.matrix
     problem = pulp.LpProblem("map", pulp.LpMinimize)
     # Entries are integer too, though their labels imply it: HiGHS then finds odd-cycle cuts.
@@ -64,7 +64,7 @@ def _problem(this: Round, scale: float) -> pulp.LpProblem:
 class _ReportingHighs(pulp.HiGHS):
     """Reads HiGHS itself, since PuLP 3 takes no warm start and says "Optimal" after a time-out."""
 
-    def __init__(self, this: Round, scale: float, allowance: float) -> None:
+    def __init__(self, this: ProgramRound, scale: float, allowance: float) -> None:
         super().__init__(msg=False, gapRel=0, gapAbs=0, threads=this.run.threads)
         self._round, self._scale, self._allowance = this, scale, allowance
         self._bound = -math.inf

@@ -6,8 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from mapbench.kernels.memory import fits
-from mapbench.kernels.restriction import live_counts
+from mapbench.kernels.reduction.restriction import live_counts
 from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource
 from mapbench.runtime.clock import OutOfTime
@@ -20,6 +19,7 @@ from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.task import Worker
 from mapbench.solvers.cuts.fusion import fuse_labels
 from mapbench.solvers.messages.dual_ascent import DualAscent
+from mapbench.spare_memory import fits
 
 
 class Outcome(Enum):

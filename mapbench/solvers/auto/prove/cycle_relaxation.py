@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.cycles.pool import ascend, drop_unused, pool_for
 from mapbench.kernels.cycles.separation import paths_for, separate
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.memory import fits
+from mapbench.kernels.structure.adjacency import Incidence
 from mapbench.model.arrays import Floats, Ints
 from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.auto import tuning
@@ -14,6 +13,7 @@ from mapbench.solvers.auto.prove.duals import Dual
 from mapbench.solvers.auto.reduce.cycle_start import CycleStart
 from mapbench.solvers.cuts.binary import edge_tables
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import fits
 
 
 def takes_cycles(graph: FactorGraph) -> bool:

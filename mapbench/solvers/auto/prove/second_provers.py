@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 
-from mapbench.kernels.dense_spins import dense_search, explore
 from mapbench.kernels.factor_graph import total_cost
-from mapbench.kernels.spins import labels_of, spin_energy, spin_graph, spins_of
+from mapbench.kernels.spins.dense_spins import dense_search, explore
+from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spin_graph, spins_of
 from mapbench.result import BoundSource
 from mapbench.solvers import registry
 from mapbench.solvers.auto import tuning

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.regions import swept
+from mapbench.kernels.structure.regions import swept
 from mapbench.model.arrays import Ints, starts_of
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 

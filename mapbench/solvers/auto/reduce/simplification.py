@@ -5,11 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from mapbench.kernels.dominance import dominance_for, remove_dominated
-from mapbench.kernels.elimination.ordering import MIN_SIZE, Limits
-from mapbench.kernels.memory import fits
+from mapbench.kernels.elimination.ordering import MIN_SIZE, OrderLimits
 from mapbench.kernels.normal_form import EXACT_INTEGERS
-from mapbench.kernels.propagation import dead_labels
+from mapbench.kernels.reduction.dominance import dominance_for, remove_dominated
+from mapbench.kernels.reduction.propagation import dead_labels
 from mapbench.model.arrays import Ints
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove.cycle_relaxation import suits_cycles
@@ -22,6 +21,7 @@ from mapbench.solvers.cuts.qpbo import UNDECIDED, decided_labels, double_cover
 from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, tree_bytes
 from mapbench.solvers.exact.orders import OrderSearch
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import fits
 
 
 def simplified(run: Run, problem: Subproblem, node: ProofNode, store: Store) -> Subproblem | None:
@@ -91,13 +91,13 @@ def without_low_degrees(
     """Eliminate the variables whose buckets are small, or of up to `bucket` entries at any width."""
     graph = problem.graph
     if bucket:
-        limits = Limits(float(bucket), tuning.TIGHTENED_ENTRIES, False, 1 << 62, postpone=True)
+        limits = OrderLimits(float(bucket), tuning.TIGHTENED_ENTRIES, False, 1 << 62, postpone=True)
     elif graph.is_pairwise:
-        limits = Limits(float(tuning.PAIRWISE_BUCKET), math.inf, False, 1 << 62, postpone=True, width=2)
+        limits = OrderLimits(float(tuning.PAIRWISE_BUCKET), math.inf, False, 1 << 62, postpone=True, width=2)
         if np.count_nonzero(np.diff(problem.incidence.start) <= 2) <= tuning.WORTHWHILE * graph.num_variables:
             return problem
     else:
-        limits = Limits(float(tuning.GENERAL_BUCKET), math.inf, False, 1 << 62, postpone=True)
+        limits = OrderLimits(float(tuning.GENERAL_BUCKET), math.inf, False, 1 << 62, postpone=True)
     part = run.part(graph)
     part.links = problem.links
     everything = np.arange(graph.num_variables)

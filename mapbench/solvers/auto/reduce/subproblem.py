@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mapbench.kernels.adjacency import Incidence
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
-from mapbench.kernels.restriction import label_of_entries, live_counts, restricted
-from mapbench.kernels.spins import has_spin_form
+from mapbench.kernels.reduction.restriction import label_of_entries, live_counts, restricted
+from mapbench.kernels.spins.spin_graph import has_spin_form
+from mapbench.kernels.structure.adjacency import Incidence
 from mapbench.model.arrays import Floats, Ints, starts_of
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.reduce.cycle_start import CycleStart

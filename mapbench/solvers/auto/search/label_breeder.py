@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mapbench.kernels.factor_graph import total_cost
-from mapbench.kernels.restriction import label_of_entries, restricted
+from mapbench.kernels.reduction.restriction import label_of_entries, restricted
 from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.search.large_regions import solve_nearly_whole

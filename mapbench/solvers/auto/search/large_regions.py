@@ -3,11 +3,11 @@
 import numpy as np
 
 from mapbench.kernels.elimination.region import region_solver, solve_region
-from mapbench.kernels.memory import affordable
-from mapbench.kernels.regions import swept
+from mapbench.kernels.structure.regions import swept
 from mapbench.model.arrays import Ints
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import affordable
 
 
 def solve_nearly_whole(run: Run, labels: Ints, bucket_entries: int, attempts: int) -> bool:

@@ -5,8 +5,8 @@ The recombination is that of Houdayer and Martin, "Renormalization for discrete 
 
 import numpy as np
 
-from mapbench.kernels.spin_clusters import as_factor_graph, clusters_of
-from mapbench.kernels.spins import labels_of, spin_energy, spin_graph, spins_of
+from mapbench.kernels.spins.spin_clusters import as_factor_graph, clusters_of
+from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spin_graph, spins_of
 from mapbench.model.arrays import Ints
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.search.large_regions import solve_nearly_whole

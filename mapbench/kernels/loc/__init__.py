@@ -1,0 +1,1 @@
+"""LOC-ALGO's steps, and the sums of its bound."""

@@ -1,0 +1,1 @@
+"""Taking labels out of a factor graph."""

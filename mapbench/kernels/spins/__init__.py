@@ -1,0 +1,1 @@
+"""Binary pairwise graphs, written in spins."""

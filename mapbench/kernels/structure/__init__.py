@@ -1,0 +1,1 @@
+"""Neighbours, balls and distances in a graph."""
