@@ -35,7 +35,8 @@ class Rates(NamedTuple):
 RATES = {
     "icm": Rates(30, label=1, slot=12, stored=1),
     "brute-force": Rates(50, slot=8),
-    "annealing": Rates(50, label=1, slot=28, stored=1),
+    "annealing": Rates(80, label=1, slot=44, stored=1),
+    "tabu": Rates(120, slot=45),
     "loc": Rates(80, slot=10, pair=4),
     "trws": Rates(60, label=14, slot=50, stored=2, message=8, pair=4),
     "bp": Rates(60, label=30, slot=36, stored=2, message=25, pair=4),

@@ -31,6 +31,7 @@ _OWN = {
     "shortlist": "cuts.shortlist:Shortlist",
     "icm": "local.icm:Icm",
     "annealing": "local.annealing:Annealing",
+    "tabu": "local.tabu:Tabu",
 }
 _PEERS = {
     "toulbar2": "outside.toulbar2:Toulbar2",

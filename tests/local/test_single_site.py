@@ -4,6 +4,8 @@ from hypothesis import given
 
 import mapbench as mb
 from mapbench.kernels.normal_form import normal_form
+from mapbench.kernels.spins.replicas import replicas_of, sweep_replicas
+from mapbench.kernels.spins.spin_graph import spin_graph
 from mapbench.solvers.local.annealing import Chain
 from mapbench.solvers.start import untimed_run
 from tests import oracle
@@ -22,8 +24,15 @@ def test_icm_ends_where_no_single_change_helps(model):
 def test_a_fixed_temperature_samples_the_boltzmann_law(labels):
     """Both kernels. A cell is off by five standard errors in fewer than one seed in 50,000."""
     model = mb.generate("cycle", "random", n=3, labels=labels, max_cost=1)
-    chain, draws = Chain(untimed_run(model)[0]), 3000
-    ends = [tuple(chain.cooled(np.zeros(3, np.int32), np.full(40, 0.7))) for _ in range(draws)]
+    run, temperatures, ends, draws = untimed_run(model)[0], np.full(40, 0.7), [], 3200
+    chain = Chain(run)
+    while len(ends) < draws:
+        if labels == 2:
+            replicas = replicas_of(spin_graph(run.graph), np.ones(3), run.rng)
+            sweep_replicas(replicas, temperatures, 0, 120)
+            ends += [tuple((replicas.words >> lane) & 1) for lane in range(32)]
+        else:
+            ends.append(tuple(chain.cooled(np.zeros(3, np.int32), temperatures)))
     weights = {
         x: np.exp(-(energy - normal_form(model).floor) / 0.7) for x, energy in oracle.energies(model).items()
     }

@@ -31,16 +31,12 @@ class Account:
     def is_due(self, problem: Subproblem, best_cost: float) -> bool:
         return problem is not self._problem or (self.task.again and best_cost < self._cost_at_end)
 
-    def open(self, problem: Subproblem, store: Store) -> bool:
+    def open(self, problem: Subproblem) -> bool:
         """Whether the task applies. What it has earned counts only on the same problem."""
         if problem is not self._problem:
             share, has_work = self.task.share, self.task.proves or problem.graph.num_factors
-            self.first_share = self.share = float(
-                has_work and (share(problem, store) if callable(share) else share)
-            )
-            # A task that has yet to run may still come to apply.
-            self._problem = problem if self.share or not self.task.proves else None
-            self._cost_at_end = -math.inf
+            self.first_share = self.share = float(has_work and (share(problem) if callable(share) else share))
+            self._problem, self._cost_at_end = problem, -math.inf
         return self.share > 0
 
     def close(self, used: float, best_cost: float) -> None:
@@ -62,7 +58,11 @@ class Account:
         rates = {
             account: energy[account] / max(work[account], stretch / len(accounts)) for account in accounts
         }
-        earned = rates[self] / max(rates.values()) if any(rates.values()) else None
+        earned = (
+            max(1.0, self.first_share / 2**self.task.proves) * rates[self] / max(rates.values())
+            if any(rates.values())
+            else None
+        )
         least = tuning.LEAST_MERIT * self.first_share
         if self.task.proves:
             pace, least = min(1.0, gap[self] / tuning.GOOD_PACE), least * store.hope

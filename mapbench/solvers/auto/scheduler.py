@@ -78,6 +78,7 @@ class Scheduler:
         with self._lock:
             self._halt.set()
             for seat in self._waiting:
+                seat.since = self._meter()
                 seat.turn.release()
         deadline = time.monotonic() + (
             _GRACE_AFTER_CTRL_C if self._root.clock.interrupted else _GRACE_SECONDS
@@ -120,7 +121,7 @@ class Scheduler:
             return
         if task.instead_of and task.instead_of not in self._root.details.get("left_out", ()):
             return
-        if account.rounds != self._rounds and account.open(problem, store):
+        if account.rounds != self._rounds and task.is_due(store) and account.open(problem):
             account.seats = self._cores if task.copies else 1
             wait = 0 if account.work else task.wait(problem) if callable(task.wait) else task.wait
             for _ in range(account.seats):

@@ -17,8 +17,8 @@ from mapbench.solvers.run import Run
 class Task:
     name: str
     work: Callable[["Worker"], object]
-    share: float | Callable[[Subproblem, Store], float]
-    """Its first share of the time, beside the others'; 0 while it does not apply."""
+    share: float | Callable[[Subproblem], float]
+    """Its first share of the time, beside the others'; 0 if it does not apply."""
     memory: str | None = None
     """The name of its forecast in `runtime.memory`, unless that is its own."""
     on: Literal["whole", "searched", "core", "lean_core"] = "whole"
@@ -32,6 +32,7 @@ class Task:
     """Whether, once it has ended, better labels from another task give it more to do."""
     repeats: bool = True
     """False if its rounds depend on the clock."""
+    is_due: Callable[[Store], bool] = lambda _: True
     instead_of: str | None = None
     """It runs only if that task was left out for its memory."""
 

@@ -95,5 +95,9 @@ STRIP_DEGREE = 12
 """A denser graph has no strips of bandwidth 8."""
 FIRST_ANNEAL, QUENCH = 10, 6
 """Sweeps: the shortest anneal that beats a descent, and as many as a descent takes."""
-LONGER_ANNEAL, LONG_ANNEAL, MOST_EFFORT = 1.05, 200, 256
-"""Anneals grow so far by this factor. They double, up to this many times, while parents differ too much."""
+FAST_GROWTH, SLOW_GROWTH = 3, 1.1
+"""Of anneals. At the first, the last is most of the work; at the second, the last ten are of a kind."""
+LONG_ANNEAL, MOST_ANNEAL = 200, 1e8
+"""Sweeps: enough to pay for a recombination of its own; and the most that `annealing` takes."""
+ANNEAL_SHARE = 0.88
+"""Of the time left. The rest is for exact regions to mend what heat has left."""

@@ -1,15 +1,14 @@
 """Simulated annealing."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from mapbench.errors import OptionError
 from mapbench.kernels.local import single_site
-from mapbench.kernels.spins.spin_graph import SpinGraph, has_spin_form, labels_of, spin_graph, spins_of
+from mapbench.kernels.spins.spin_graph import SpinGraph, has_spin_form, labels_of, spin_graph
 from mapbench.kernels.support.random import random_state
 from mapbench.model.arrays import Floats, Ints
 from mapbench.options import option
@@ -17,17 +16,21 @@ from mapbench.result import StopReason
 from mapbench.runtime.memory import require_room
 from mapbench.solvers.base import Solver
 from mapbench.solvers.local.icm import descend, forbidden_price
+from mapbench.solvers.local.population import Population
 from mapbench.solvers.run import Run
 
 _SAMPLED_VARIABLES = 300
 _SWEEPS_AT_ONCE = 1 << 16
+_WARMTH = 0.4
+"""A spin's temperature goes with this power of its couplings' size, or hubs would freeze first."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Annealing(Solver):
     """Simulated annealing: single-variable moves as the temperature falls geometrically, then a descent.
 
-    Binary pairwise models with finite costs get Metropolis flips, and all others heat-bath updates.
+    Binary pairwise models with finite costs get Metropolis flips of 32 replicas at once, with copies of the
+    better ones replacing the worse. All others get heat-bath updates of one.
     If the sweeps would outlast the time limit, the schedule skips ahead so as to end cold.
     """
 
@@ -47,7 +50,7 @@ class Annealing(Solver):
         if run.graph.num_factors == 0:
             return run.solve_without_factors()
         require_room(self.name, run.graph)
-        chain = Chain(run)
+        chain = Chain(run, is_even=bool(self.hot or self.cold))
         hot, cold = chain.natural_temperatures()
         hot, cold = self.hot or max(hot, self.cold or 0), self.cold or min(cold, self.hot or math.inf)
         run.details |= {"hot": hot, "cold": cold, "sweeps": 0}
@@ -79,23 +82,19 @@ class Cooling:
 class Chain:
     """Anneals one graph as often as wanted."""
 
-    def __init__(self, run: Run, spins: SpinGraph | None = None) -> None:
-        self.run, self.updates = run, 0
-        self.random = random_state(run.rng)
-        self.spins = spins or (spin_graph(run.graph) if has_spin_form(run.graph) else None)
+    def __init__(self, run: Run, spins: SpinGraph | None = None, is_even: bool = False) -> None:
+        """Unless `is_even`, a temperature is that of a typical variable."""
+        self.run, self.updates, self.is_complete = run, 0, True
+        self.random, self.population, self._scale = random_state(run.rng), None, 0.0
+        if spins := spins or (spin_graph(run.graph) if has_spin_form(run.graph) else None):
+            strengths, self._scale = coupling_scale(spins)
+            self.population = Population(spins, strengths ** (0 if is_even else _WARMTH), run.rng)
 
     def natural_temperatures(self) -> tuple[float, float]:
         """From a little above where the model starts to order, to where hardly a move is taken."""
         run = self.run
-        if self.spins is not None:
-            # Both a spin glass and a magnet order near the root mean square of what acts on a spin.
-            linked = np.count_nonzero(np.diff(self.spins.start))
-            strengths = np.abs(self.spins.coupling)
-            typical = (
-                min(float(strengths.max()), 4 * float(np.quantile(strengths[::7], 0.9)) or math.inf) or 1.0
-            )
-            scale = typical * math.sqrt(np.square(np.minimum(strengths / typical, 1)).sum() / linked) or 1.0
-            return 0.9 * scale, 0.08 * scale
+        if self.population:
+            return 0.85 * self._scale, 0.12 * self._scale
         labels, costs = run.initial_labels(), np.empty(run.graph.cardinalities.max())
         # What it takes to leave a local minimum sets the scale: to a typical label, and to the next best.
         labels, typical_rises, least_rises = self.cooled(labels, np.zeros(3)), [], []
@@ -111,67 +110,60 @@ class Chain:
         return float(np.quantile(typical_rises, 0.75)) / 2, float(np.quantile(least_rises, 0.25)) / 16
 
     def anneal(self, labels: Ints, temperatures: Floats | Cooling) -> bool:
-        """Sweep once at each temperature, descend and offer the end. Returns whether all sweeps ran."""
-        run, count = self.run, len(labels)
-        advance, current = self._stepper(labels, temperatures)
-        total, update, complete = len(temperatures) * count, 0, True
-        began, available = run.clock.seconds, 0.95 * run.seconds_left
-        try:
-            for work in run.slices():
-                reached = advance(update, work)
-                self.updates += reached - update
-                # Whichever is further along, the sweeps or the clock, sets the temperature. The clock
-                # starts late, so that a brief stall does not change a run that has time to spare.
-                by_clock = min(1.0, ((run.clock.seconds - began) / max(available, 1e-9) - 0.1) / 0.9)
-                update = max(reached, int(by_clock * len(temperatures)) * count + reached % count - count)
-                complete &= update == reached
-                if update == total:
-                    break
-        finally:
-            labels = current()
-            run.offer(labels)
-        return descend(run, labels) != StopReason.TIME_LIMIT and complete
+        """Cool, descend and offer the end. Returns whether all sweeps ran."""
+        labels = self.cooled(labels, temperatures)
+        return descend(self.run, labels) != StopReason.TIME_LIMIT and self.is_complete
 
-    def cooled(self, labels: Ints, temperatures: Floats) -> Ints:
-        """The end of one anneal, or where it was when the time ran out. Nothing is offered."""
-        advance, current = self._stepper(labels, temperatures)
-        update = 0
-        for work in self.run.slices(1 << 20):
-            if (update := advance(update, work)) == len(temperatures) * len(labels):
+    def cooled(self, labels: Ints, temperatures: Floats | Cooling, share: float = 0.95) -> Ints:
+        """The labels after a sweep at each temperature, or fewer to fit this share of the time left."""
+        run, count, total = self.run, len(labels), len(temperatures) * len(labels)
+        if self.population:
+            self.population.start(labels, len(temperatures))
+        sweep = self.population.sweep if self.population else partial(self._sweep_labels, labels)
+        update, self.is_complete = 0, True
+        began, available = run.clock.seconds, max(share * run.seconds_left, 1e-9)
+        for work in run.slices(1 << 18):
+            first, within = divmod(update, count)
+            window = temperatures[first : first + min(work // count + 2, _SWEEPS_AT_ONCE)]
+            reached = update - within + sweep(window, within, work)
+            self.updates += reached - update
+            # Whichever is further along, the sweeps or the clock, sets the temperature. The clock
+            # starts late, so that a brief stall does not change a run that has time to spare.
+            by_clock = min(1.0, ((run.clock.seconds - began) / available - 0.1) / 0.9)
+            update = max(reached, int(by_clock * len(temperatures)) * count + reached % count - count)
+            self.is_complete &= update == reached
+            if update == total:
                 break
-        return current()
+        return labels_of(self.population.best(not run.out_of_time), run.graph) if self.population else labels
 
     @cached_property
     def _forbidden_price(self) -> float:
         return forbidden_price(self.run.graph)
 
-    def _stepper(
-        self, labels: Ints, temperatures: Floats | Cooling
-    ) -> tuple[Callable[[int, int], int], Callable[[], Ints]]:
-        """A function that goes on from an update's number, and one that reads the labels."""
-        sweep, current = self._sweeper(labels)
+    def _sweep_labels(self, labels: Ints, temperatures: Floats, first: int, work: int) -> int:
+        graph, costs = self.run.graph, np.empty(self._most_labels)
+        settings = temperatures, self._forbidden_price, self.random, costs
+        return single_site.sweep_labels(graph, self.run.incidence, labels, *settings, first, work)[0]
 
-        def advance(update: int, work: int) -> int:
-            first, within = divmod(update, len(labels))
-            window = temperatures[first : first + min(work // len(labels) + 2, _SWEEPS_AT_ONCE)]
-            return update - within + sweep(window, within, work)
+    @cached_property
+    def _most_labels(self) -> int:
+        return int(self.run.graph.cardinalities.max())
 
-        return advance, current
 
-    def _sweeper(self, labels: Ints) -> tuple[Callable[[Floats, int, int], int], Callable[[], Ints]]:
-        run, graph, random = self.run, self.spins, self.random
-        if graph is None:
-            model, price = (run.graph, run.incidence, labels), self._forbidden_price
-            costs = np.empty(run.graph.cardinalities.max())
-            return (
-                lambda window, *span: single_site.sweep_labels(*model, window, price, random, costs, *span)[
-                    0
-                ],
-                lambda: labels,
-            )
-        spins, fields = spins_of(labels), np.empty(len(labels))
-        single_site.local_fields(graph, spins, fields)
-        return (
-            lambda window, *span: single_site.sweep_spins(graph, spins, fields, window, random, *span),
-            lambda: labels_of(spins, run.graph),
+def coupling_scale(graph: SpinGraph) -> tuple[Floats, float]:
+    """Each spin's strength, in multiples of the typical one; and that, a root mean square of couplings.
+
+    Both a spin glass and a magnet order near it. A few outsized couplings count as merely large.
+    """
+    sizes = np.abs(graph.coupling)
+    typical = (
+        min(
+            float(sizes.max(initial=0)),
+            4 * float(np.quantile(sizes[:: 1 + len(sizes) // 9973], 0.9)) or math.inf,
         )
+        or 1.0
+    )
+    sums = np.concatenate([[0], np.cumsum(np.square(np.minimum(sizes / typical, 1)))])
+    squares = np.diff(sums[graph.start])
+    mean = sums[-1] / max(1, np.count_nonzero(squares)) or 1.0
+    return np.sqrt(squares / mean), typical * math.sqrt(mean)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.spins.dense_spins import dense_search, explore
-from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spin_graph, spins_of
+from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spins_of
 from mapbench.result import BoundSource
 from mapbench.solvers import registry
 from mapbench.solvers.auto import tuning
@@ -18,20 +18,23 @@ from mapbench.solvers.cuts.binary import edge_tables
 _WORK_A_ROUND = 1 << 16
 
 
-def dense_share(core: Subproblem, _: Store) -> float:
+def dense_share(core: Subproblem) -> float:
     is_dense = core.mean_degree >= tuning.DENSE_DEGREE and core.graph.num_variables <= tuning.DENSE_SPINS
     return 4 * (is_dense and core.has_spins)
 
 
-def cpsat_share(core: Subproblem, store: Store) -> float:
+def cpsat_share(core: Subproblem) -> float:
     """On spins, cycle inequalities do far better than its relaxation."""
-    is_due = store.nodes >= tuning.CPSAT_NODES and not core.has_spins and not store.root.gap_closed
-    return 2 * store.hope if is_due and core.size <= tuning.MOST_CPSAT_ENTRIES else 0
+    return 2 * (not core.has_spins and core.size <= tuning.MOST_CPSAT_ENTRIES)
+
+
+def is_cpsat_due(store: Store) -> bool:
+    return store.nodes >= tuning.CPSAT_NODES and not store.root.gap_closed
 
 
 def search_dense_spins(worker: Worker) -> None:
     store, core, graph = worker.store, worker.problem, worker.problem.graph
-    root, set_aside, spins, labels = store.root, store.tree.set_aside, spin_graph(graph), worker.best()
+    root, set_aside, spins, labels = store.root, store.tree.set_aside, core.spins, worker.best()
     offset = core.constant + total_cost(graph, labels) - spin_energy(spins, spins_of(labels))
     search, order = dense_search(spins)
     depth, lowest = 0, np.inf

@@ -8,7 +8,7 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.reduction.restriction import label_of_entries, live_counts, restricted
-from mapbench.kernels.spins.spin_graph import has_spin_form
+from mapbench.kernels.spins.spin_graph import SpinGraph, has_spin_form, spin_graph
 from mapbench.kernels.structure.adjacency import Incidence
 from mapbench.model.arrays import Floats, Ints, starts_of
 from mapbench.solvers.auto import tuning
@@ -59,6 +59,10 @@ class Subproblem:
     @cached_property
     def has_spins(self) -> bool:
         return has_spin_form(self.graph)
+
+    @cached_property
+    def spins(self) -> SpinGraph:
+        return spin_graph(self.graph)
 
     def with_fields(self) -> "Subproblem":
         """With the extra node fixed that a max-cut file joins to the others in place of fields."""

@@ -8,10 +8,11 @@ from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.reduction.restriction import label_of_entries, restricted
 from mapbench.model.arrays import Floats, Ints
 from mapbench.solvers.auto import tuning
+from mapbench.solvers.auto.search.anneal_lengths import AnnealLengths
 from mapbench.solvers.auto.search.large_regions import solve_nearly_whole
-from mapbench.solvers.auto.search.tournament import Breeder, Solution
+from mapbench.solvers.auto.search.tournament import Breeder, Solution, Tournament
 from mapbench.solvers.auto.task import Worker
-from mapbench.solvers.local.annealing import Chain
+from mapbench.solvers.local.annealing import Chain, Cooling
 from mapbench.solvers.local.loc import Loc
 
 
@@ -28,24 +29,26 @@ class LabelBreeder(Breeder):
         super().__init__(worker)
         self.chain, self.quenches = Chain(self.run), quenches
         self.temperatures = (0.0, 0.0) if quenches else self.chain.natural_temperatures()
-        self.sweeps = float(tuning.FIRST_ANNEAL)
+        self.lengths = AnnealLengths(self.run, tuning.FIRST_ANNEAL)
         self.balls = Loc().prepare(self.run.part(self.run.graph))
 
-    def fresh(self, effort: float) -> Solution:
-        sweeps, (hot, cold) = round(effort * self.sweeps), self.temperatures
-        self.sweeps = min(tuning.LONGER_ANNEAL * self.sweeps, tuning.LONG_ANNEAL)
+    def fresh(self, tournament: Tournament) -> Solution:
         if self.quenches:
-            schedules = [np.zeros(tuning.QUENCH)] * (min(sweeps, tuning.LONG_ANNEAL) // tuning.QUENCH)
+            rivals = [self._cooled(np.zeros(tuning.QUENCH)) for _ in range(tuning.MOST_PARENTS)]
+            solution = self.polished(min(rivals, key=lambda rival: rival.cost))
         else:
-            # How hot is hot enough is only a guess, so it varies.
-            schedules = [np.geomspace(hot * 2 ** self.run.rng.uniform(-1, 1), cold, sweeps)]
-        solution = self.polished(min(map(self._cooled, schedules), key=lambda rival: rival.cost))
+            solution = self.lengths.annealed(tournament, self._annealed)
         self.report(solution, "quenches" if self.quenches else "annealing and balls")
         return solution
 
-    def _cooled(self, temperatures: Floats) -> Solution:
+    def _annealed(self, sweeps: int) -> Solution:
+        # How hot is hot enough is only a guess, so it varies.
+        hot, cold = self.temperatures
+        return self.polished(self._cooled(Cooling(hot * 2 ** self.run.rng.uniform(-1, 1), cold, sweeps)))
+
+    def _cooled(self, temperatures: Floats | Cooling) -> Solution:
         labels = self.run.rng.integers(self.run.graph.cardinalities, dtype=np.int32)
-        return self.adopted(self.chain.cooled(labels, temperatures))
+        return self.adopted(self.chain.cooled(labels, temperatures, tuning.ANNEAL_SHARE))
 
     def combined(self, parents: list[Solution]) -> tuple[Solution, bool]:
         graph, best = self.run.graph, parents[0].values

@@ -1,12 +1,10 @@
 """Named solvers as tasks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from mapbench.solvers import registry
-from mapbench.solvers.auto import tuning
-from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.task import Worker
-from mapbench.solvers.cuts.moves import expansion_applies
+from mapbench.solvers.run import Run
 
 
 def solver(name: str, step: str | None = None) -> Callable[[Worker], None]:
@@ -21,10 +19,12 @@ def solver(name: str, step: str | None = None) -> Callable[[Worker], None]:
     return work
 
 
-def suits_expansion(problem: Subproblem) -> bool:
-    graph = problem.graph
-    return (
-        graph.num_variables >= tuning.FEWEST_FUSED
-        and graph.cardinalities.max() > 2
-        and expansion_applies(graph)
-    )
+def in_rounds(name: str, rounds: Callable[[Run], Iterator[None]]) -> Callable[[Worker], None]:
+    """For a solver that yields between its rounds."""
+
+    def work(worker: Worker) -> None:
+        worker.store.book(name)
+        for _ in zip(worker.rounds(), rounds(worker.linked(name)), strict=False):
+            pass
+
+    return work

@@ -5,15 +5,18 @@ The recombination is that of Houdayer and Martin, "Renormalization for discrete 
 
 import numpy as np
 
+from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.spins.spin_clusters import as_factor_graph, clusters_of
-from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spin_graph, spins_of
+from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spins_of
 from mapbench.model.arrays import Ints
 from mapbench.solvers.auto import tuning
+from mapbench.solvers.auto.search.anneal_lengths import AnnealLengths
 from mapbench.solvers.auto.search.large_regions import solve_nearly_whole
-from mapbench.solvers.auto.search.tournament import Breeder, Solution
+from mapbench.solvers.auto.search.tournament import Breeder, Solution, Tournament
 from mapbench.solvers.auto.task import Worker
-from mapbench.solvers.local.annealing import Chain
+from mapbench.solvers.local.annealing import Chain, Cooling
 from mapbench.solvers.local.strips import StripSweeper
+from mapbench.solvers.run import Run
 
 
 def breed_by_strips(worker: Worker) -> None:
@@ -27,19 +30,21 @@ def breed_by_annealing(worker: Worker) -> None:
 class SpinBreeder(Breeder):
     def __init__(self, worker: Worker) -> None:
         super().__init__(worker)
-        self.graph = worker.store.shared("spins", worker.problem, lambda: spin_graph(self.run.graph))
+        self.graph = worker.problem.spins
         self.best_reported = np.inf
 
     def combined(self, parents: list[Solution]) -> tuple[Solution, bool]:
         clusters = clusters_of(self.graph, [parent.values for parent in parents])
-        keeps = np.ones(len(clusters.graph.field), np.int32)
-        exact = solve_nearly_whole(
-            self.run.part(as_factor_graph(clusters.graph)), keeps, tuning.SPIN_BUCKET, attempts=3
-        )
+        keeps, exact = self._solved(self.run.part(as_factor_graph(clusters.graph)))
         spins = parents[0].values * spins_of(keeps)[clusters.cluster_of]
         child = Solution(spin_energy(self.graph, spins), spins)
         child = self.polished(child) if len(parents) > 3 else child
         return min(child, parents[0], key=lambda solution: solution.cost), exact
+
+    def _solved(self, clusters: Run) -> tuple[Ints, bool]:
+        """Which clusters keep the best parent's spins, and whether that choice is the best."""
+        keeps = np.ones(clusters.graph.num_variables, np.int32)
+        return keeps, solve_nearly_whole(clusters, keeps, tuning.SPIN_BUCKET, attempts=3)
 
     def adopted(self, labels: Ints) -> Solution:
         spins = spins_of(labels)
@@ -61,7 +66,7 @@ class StripBreeder(SpinBreeder):
         super().__init__(worker)
         self.strips = StripSweeper(self.run, self.graph)
 
-    def fresh(self, effort: float) -> Solution | None:
+    def fresh(self, tournament: Tournament) -> Solution | None:
         spins = np.zeros(len(self.graph.field), np.int8)
         self.strips.sweep(spins)
         if self.best_reported == np.inf:
@@ -80,14 +85,31 @@ class AnnealingBreeder(SpinBreeder):
     def __init__(self, worker: Worker) -> None:
         super().__init__(worker)
         self.chain = Chain(self.run, self.graph)
-        self.temperatures = self.chain.natural_temperatures()
+        self.lengths = AnnealLengths(self.run, 3 * tuning.FIRST_ANNEAL)
 
-    def fresh(self, effort: float) -> Solution:
-        labels = self.run.rng.integers(2, size=len(self.graph.field), dtype=np.int32)
-        temperatures = np.geomspace(*self.temperatures, round(effort * tuning.LONG_ANNEAL / 2))
-        return self._scored(spins_of(self.chain.cooled(labels, temperatures)), "annealing")
+    def fresh(self, tournament: Tournament) -> Solution:
+        def anneal(sweeps: int) -> Solution:
+            return self._scored(spins_of(_annealed(self.chain, sweeps)), "annealing")
+
+        return self.lengths.annealed(tournament, anneal)
+
+    def _solved(self, clusters: Run) -> tuple[Ints, bool]:
+        """Clusters too entangled to eliminate are annealed, for a tenth of a parent's work."""
+        keeps, exact = super()._solved(clusters)
+        if not (exact or clusters.out_of_time):
+            sweeps = self.lengths.sweeps * min(
+                1.0, 0.1 * len(self.graph.neighbours) / len(clusters.graph.scope)
+            )
+            rival = _annealed(Chain(clusters), max(tuning.FIRST_ANNEAL, round(sweeps / tuning.FAST_GROWTH)))
+            keeps = min(keeps, rival, key=lambda labels: total_cost(clusters.graph, labels))
+        return keeps, exact
 
     def polished(self, solution: Solution) -> Solution:
         labels = self.labels(solution)
         solve_nearly_whole(self.run, labels, tuning.SPIN_BUCKET // 16, attempts=4)
         return self.adopted(labels)
+
+
+def _annealed(chain: Chain, sweeps: int) -> Ints:
+    labels = chain.run.rng.integers(2, size=chain.run.graph.num_variables, dtype=np.int32)
+    return chain.cooled(labels, Cooling(*chain.natural_temperatures(), sweeps), tuning.ANNEAL_SHARE)

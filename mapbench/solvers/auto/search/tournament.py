@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import defaultdict, deque
 from typing import NamedTuple
 
 from mapbench.model.arrays import Ints
@@ -26,7 +26,7 @@ class Breeder(ABC):
         """Until the rounds run out, in one tournament with this task's other copies."""
         tournament = self.worker.store.shared(name, self.worker.problem, Tournament)
         for _ in self.worker.rounds():
-            if (solution := self.fresh(tournament.effort)) is None:
+            if (solution := self.fresh(tournament)) is None:
                 return
             tournament.enter(self, solution)
 
@@ -34,8 +34,8 @@ class Breeder(ABC):
         self.worker.offer(self.labels(solution), step)
 
     @abstractmethod
-    def fresh(self, effort: float) -> Solution | None:
-        """A solution that owes nothing to the others; None to give up. `effort` lengthens any annealing."""
+    def fresh(self, tournament: "Tournament") -> Solution | None:
+        """A solution that owes nothing to the others; None to give up."""
 
     @abstractmethod
     def combined(self, parents: list[Solution]) -> tuple[Solution, bool]:
@@ -57,7 +57,9 @@ class Tournament:
 
     def __init__(self) -> None:
         self.champion: Solution | None = None
-        self.effort = 1.0
+        self.last_gain = 0.0
+        """Of the latest recombination with the champion, over its best parent."""
+        self.long_anneals: deque[Solution] = deque(maxlen=tuning.FEWEST_PARENTS - 1)
         self._levels: dict[int, list[Solution]] = defaultdict(list)
         self._parents: dict[int, int] = defaultdict(lambda: tuning.FIRST_PARENTS)
         self._lock, self._polishing = threading.Lock(), threading.Lock()
@@ -90,7 +92,7 @@ class Tournament:
                 is_top = level >= max(self._levels, default=0) - 1
             if parents is None:
                 # The best solution gains from each of the better ones at once, not only when a level fills.
-                if is_top:
+                if is_top or any(solution is other for other in list(self.long_anneals)):
                     self._challenge(breeder, solution)
                 return
             solution, was_exact = breeder.combined(sorted(parents, key=lambda parent: parent.cost))
@@ -98,13 +100,10 @@ class Tournament:
             self._parents[level] = min(
                 max(len(parents) + (1 if was_exact else -1), tuning.FEWEST_PARENTS), tuning.MOST_PARENTS
             )
-            # Without geometry, parents have too little in common unless each is much better.
-            if not was_exact and len(parents) == tuning.FEWEST_PARENTS:
-                self.effort = min(2 * self.effort, tuning.MOST_EFFORT)
             level += 1
 
     def _challenge(self, breeder: Breeder, solution: Solution) -> None:
-        rivals = [solution]
+        rivals = [solution, *(other for other in list(self.long_anneals) if other is not solution)]
         if self.champion is not None:
             rivals.append(self.champion)
         if breeder.worker.store.root.best is not None:
@@ -112,6 +111,7 @@ class Tournament:
         rivals.sort(key=lambda rival: rival.cost)
         winner = breeder.combined(rivals)[0] if len(rivals) > 1 else solution
         with self._lock:
+            self.last_gain = rivals[0].cost - winner.cost
             if self.champion is not None and winner.cost >= self.champion.cost:
                 return
             self.champion = winner
