@@ -54,7 +54,7 @@ def test_the_command_writes_a_whole_report_that_labels_vacuous_runs(monkeypatch,
     page = (tmp_path / "README.md").read_text("utf-8")
     linked = set(re.findall(r"\]\((.+?)\)", page))
     assert linked < {path.name for path in tmp_path.glob("[!.]*")} == set(validate.FILES)
-    assert not re.search(r"\b(nan|inf)\b", page)
+    assert not re.search(r"\b(nan|inf)\b|[{}]", page)
     verdicts = pd.read_csv(tmp_path / "verdicts.csv", index_col="claim")["verdict"]
     assert verdicts.tolist()[:2] == ["says nothing", "says nothing"]
     assert verdicts["Time against n"] == "measured"

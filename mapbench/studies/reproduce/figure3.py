@@ -24,6 +24,7 @@ AXIS_ENDS = {"10×10": 0.25, "100×10": 0.3}
 """Of the paper's two panels, which print no values."""
 _FILLED = 0.5
 """A curve is taken to match a panel if it peaks between this share of the axis and its end."""
+_LINEAR_BELOW = 1e-5
 PROCEDURES = [*map(LITERAL.procedure, RADII), replace(LITERAL, region=SIDE_2R_MINUS_1).procedure(3)]
 _CURVES = {1: "r = 1", 2: "r = 2", 3: "r = 3", 5: "5×5 (r = 3 if the side is 2r−1)"}
 
@@ -82,6 +83,7 @@ def findings(points: pd.DataFrame, title: str = "Figure 3") -> list[Finding]:
         else "consistent"
     )
     within = largest["high"] <= CLAIMED_ERROR
+    single_site = literal["high"][literal["side"] == 1].to_numpy() <= CLAIMED_ERROR
     exact = ~steps["falls"] & (steps["mean"] == 0)
     trend = "reproduced" if (steps["falls"] | exact).all() else "partly shown"
     if steps["rises"].any():
@@ -91,8 +93,8 @@ def findings(points: pd.DataFrame, title: str = "Figure 3") -> list[Finding]:
         Finding(
             f"{title}: the error falls as r grows, at every α",
             trend,
-            f"It falls significantly in {count_of(steps['falls'])} steps of r, is 0 after {exact.sum()} "
-            f"others, and rises in {steps['rises'].sum()}. The worst mean error is "
+            f"It falls significantly in {count_of(steps['falls'])} steps of r, ends at 0 in "
+            f"{exact.sum()} more, and rises in {steps['rises'].sum()}. The worst mean error is "
             f"{listed(f'{percent(error)} at r = {r}' for r, error in worst.items())}.",
         ),
         Finding(
@@ -107,7 +109,8 @@ def findings(points: pd.DataFrame, title: str = "Figure 3") -> list[Finding]:
             "reproduced" if within.all() else "partly reproduced" if within.any() else "not reproduced",
             f"True with confidence at {count_of(within)} points"
             + (f" (α from {number_span(largest['alpha'][within])})" if within.any() else "")
-            + f"; means run from {percent_span(largest['mean'])}. With 5×5 squares: "
+            + f"; means run from {percent_span(largest['mean'])}. At {(within & single_site).sum()} of those "
+            "points r = 1 is enough. With 5×5 squares: "
             f"{count_of(points['high'][points['side'] == 5] <= CLAIMED_ERROR)}.",
         ),
     ]
@@ -133,7 +136,11 @@ def _section(runs: pd.DataFrame, title: str, name: str, reading: str) -> Section
     points = summary(runs)
     text = (
         f"{reading} Bars are {CONFIDENCE:.0%} intervals. The second figure repeats the first on a "
-        f"logarithmic scale. A random assignment has an error of {percent_span(points['random_error'])}. "
+        f"scale that is logarithmic above {percent(_LINEAR_BELOW)}. A step of r falls or rises if the "
+        "interval of the paired differences excludes 0. The size is “consistent” if each grid's peak lies "
+        f"between {_FILLED:.0%} and 100% of the paper's axis, which is weak evidence. The claim of "
+        f"{CLAIMED_ERROR:.0%} is “reproduced” if every interval is within it, and “partly” if any is. "
+        f"A random assignment has an error of {percent_span(points['random_error'])}. "
         f"{count_of(points['vacuous'] != vacuity.NOT_VACUOUS)} points are vacuous, in that a square held "
         f"more than {vacuity.LARGEST_SHARE:.0%} of the grid or random labels come within "
         f"{CLAIMED_ERROR:.0%}."
@@ -143,7 +150,12 @@ def _section(runs: pd.DataFrame, title: str, name: str, reading: str) -> Section
         "Errors are on the potentials as drawn. Shifting them to be non-negative, as the paper's footnote 2 "
         f"allows, divides the errors by {number_span(shifts['mean'] / shifts['shifted_mean'])}."
     )
-    blocks: list[Block] = [text, _picture(points, name, None), _picture(points, f"{name}-log", 1e-5), note]
+    blocks: list[Block] = [
+        text,
+        _picture(points, name, None),
+        _picture(points, f"{name}-log", _LINEAR_BELOW),
+        note,
+    ]
     return Section(title, blocks, findings(points, title), {name: points})
 
 
@@ -162,4 +174,5 @@ def _picture(points: pd.DataFrame, name: str, linear_below: float | None) -> Pic
     figures.percent_axis(row[0], linear_below)
     row[0].set_ylabel("mean error")
     figures.legend_below(figure, 5)
-    return Picture(name, "Mean error against α for each size of square", figure)
+    scale = ", on a logarithmic scale" if linear_below else ""
+    return Picture(name, f"Mean error against α for each size of square{scale}", figure)

@@ -87,6 +87,7 @@ def _readings_section(cells: pd.DataFrame, fits: pd.DataFrame) -> Section:
     shown["Values that fit"] = fits["fitting"].astype(str) + " of " + fits["cells"].astype(str)
     shown = shown.loc[fits["region"].map(REGIONS.index).sort_values(kind="stable").index]
     choices = (
+        "Each node's weight is from U[0, 1], and two chosen neighbours cost M. "
         "The paper gives no start, border rule, M or base of the logarithm in its 4n·log n updates. The "
         f"literal reading takes r×r squares clipped at the border, the all-0 start, M = {PENALTY:g} and "
         "base e. Each row changes the region, one other choice, or both; a forbidden entry is tried from "
@@ -97,7 +98,8 @@ def _readings_section(cells: pd.DataFrame, fits: pd.DataFrame) -> Section:
         f"is worst. It allows for the paper's own {PAPER_TRIALS} trials, at our spread. A value fits if "
         f"|z| ≤ {number(cells['limit'].iloc[0])}, which would reject the right reading about "
         f"{fit.FALSE_REJECTION:.0%} of the time if the means were normal. A fit does not show what the "
-        "authors ran."
+        "authors ran. “Partly reproduced” means only that one of the closest readings fits one value of r on "
+        "every grid, and trying many readings makes that easier."
     )
     table = Table.of(shown, "The fit of each reading to the printed table", measure)
     return Section("Readings of the set-up", [choices, table], findings(cells, fits), {"table": cells})

@@ -36,6 +36,12 @@ FILES = file_names(
         *("boundary-exact", "boundary-measured", "coverage", "scaling"),
     ],
 )
+_TERMS = (
+    "H is the sum of the log-potentials. Each step solves the ball of nodes at distance below Q from a "
+    "random centre, where Q is geometric with parameter φ and cut off at K. Growth (ρ, C) means that no "
+    "ball of radius r holds more than C·r^ρ nodes. The exact Lemma 4, the sharpened Lemma 3 and the "
+    "sharpened guarantee that they give are not the paper's: mapbench's docs/theory.md proves them."
+)
 _TIME_LIMIT = 600.0
 """Far above what any proof or run of the sweeps takes."""
 
@@ -66,7 +72,7 @@ def study(lab: Lab, plan: Plan) -> Report:
         f"The claims of {PAPER}. The error is (H* − H) / H*, with every log-potential shifted to a minimum "
         f"of 0 and H* the exact optimum. {vacuity.DEFINITION} Intervals are at {CONFIDENCE:.0%}. Each "
         "section states the rule for its verdicts; “measured” means that there is no sound rule, and so no "
-        "verdict."
+        f"verdict. {_TERMS}"
     )
     closing = (
         f"Written by “mapbench validate{' --quick' * (plan == QUICK)}”. Every seed is fixed, "

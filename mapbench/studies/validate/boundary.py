@@ -15,6 +15,7 @@ from mapbench.studies.validate.runs import loc_job
 
 PHI = 0.3
 _ROUNDING = 1e-12
+_VISIBLE = 0.01
 _RUNS = 30
 
 
@@ -77,7 +78,9 @@ def findings(curve: pd.DataFrame, measured: pd.DataFrame, checks_pass: bool, exc
         Finding(
             "Lemma 4 as printed: Pr[e ∈ B] ≤ φ",
             "false at small K" if above.any() else "holds",
-            f"On a grid at φ = {PHI} it fails for {count_of(above)} values of K; at K = {example['K']} the "
+            "The paper needs it only at the theorem's K, so this does not refute Theorem 1. On a grid at "
+            f"φ = {PHI} some edge exceeds φ for {count_of(above)} values of K, and by more than "
+            f"{_VISIBLE} for {(curve['worst_edge'] > PHI + _VISIBLE).sum()}; at K = {example['K']} the mean "
             f"probability is {example['exact']:.3f} (measured {example['mean']:.3f}). At the theorem's own "
             f"K the excess is {f'at most {number(excess)}' if excess else 'below rounding error'}.",
         ),

@@ -18,11 +18,11 @@ SCALE = f"The error axis is linear below {percent(LINEAR_BELOW)}, so that it sho
 _COLUMNS = 3
 
 
-def panel_grid(count: int) -> tuple[Figure, list[Axes]]:
-    """Rows of three panels with one error axis. Call `finish` once they are drawn."""
+def panel_grid(count: int, sharey: bool = True) -> tuple[Figure, list[Axes]]:
+    """Rows of three panels. Once drawn, call `finish`, or `own_error_axis` on each if not `sharey`."""
     rows, columns = math.ceil(count / _COLUMNS), min(count, _COLUMNS)
     figure = Figure(figsize=(max(7, 3.4 * columns), 1 + 2.9 * rows), layout="constrained")
-    places = figure.subplots(rows, columns, squeeze=False, sharey=True)
+    places = figure.subplots(rows, columns, squeeze=False, sharey=sharey)
     for axes in places[:, 0]:
         axes.set_ylabel("mean error")
     for axes in places.flat[count:]:
@@ -35,6 +35,13 @@ def finish(figure: Figure, legend_columns: int) -> None:
     figures.percent_axis(figure.axes[0], LINEAR_BELOW)
     if any(axes.get_legend_handles_labels()[0] for axes in figure.axes):
         figures.legend_below(figure, legend_columns)
+
+
+def own_error_axis(axes: Axes) -> None:
+    """Ends just below the panel's data, so that another panel's zeros do not flatten its curves."""
+    figures.percent_axis(axes, LINEAR_BELOW)
+    if axes.dataLim.y0 > LINEAR_BELOW:
+        axes.set_ylim(bottom=axes.dataLim.y0 / 3)
 
 
 def errors(axes: Axes, points: pd.DataFrame, x: str, style: int, label: str, **line: Any) -> None:

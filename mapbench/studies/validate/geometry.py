@@ -109,19 +109,23 @@ def section(sweep: Sweep) -> Section:
         f"mean of {points['runs'].min()} runs of 2n ln n steps from random labels at φ = {SMALL_PHI}, so "
         "that most balls have radius K. Its interval is over runs on one instance, and not over instances. "
         f"Every ball is solved exactly, and the largest holds {percent(points['largest_share'].max())} of "
-        "its graph. A mean of 0 does not rule out rare runs that stick. From a random start an expander "
-        "need be no harder than a grid; the next section takes a bad start. {drawing.SCALE}"
+        "its graph. A mean of 0 does not rule out runs that stick, and its interval then has no width. From "
+        "a random start an expander need be no harder than a grid; the next section takes a bad start. The "
+        "dashed guarantee tests the solver only where it lies below the dotted single-site error, and above "
+        f"100% it says nothing. {drawing.SCALE}"
     )
     measures = (
         f"Ball size is the mean over the radius law and {SAMPLED_CENTRES} sampled centres. Work is the "
         "steps times that size, over n: how often a node has been in a ball. It leaves out that solving a "
         "ball costs exponentially in its treewidth, and that the solver skips balls known to be optimal. A "
-        f"dot marks the work at which a setting comes within {_SETTLED - 1:.0%} of its final error."
+        f"dot marks the work at which a setting comes within {_SETTLED - 1:.0%} of its final error. The "
+        "curves against work are means without intervals, and each panel has its own error axis."
     )
     note = (
         "The powers of K and of ball size are slopes of ln(mean error) over the points whose error is "
         "above 0, with intervals from their scatter, which needs three of them. They describe this range "
-        "of K, and are no asymptotic rates. The power of work is the mean slope of the runs at the largest "
+        "of K, and are no asymptotic rates: a curve that bends follows no power. The points share their "
+        "seeds, so these intervals are rough. The power of work is the mean slope of the runs at the largest "
         f"K, from work {_FITTED_WORK[0]} to {_FITTED_WORK[1]}. ρ is the growth measured on the graph; an "
         "expander's rises with n."
     )
@@ -146,7 +150,9 @@ def _finding(points: pd.DataFrame) -> Finding:
         single = percent_span(last["single_site_error"])
         return f"On {kind} instances single sites err by {single}, and the largest balls by {errors}."
 
-    return Finding("From random starts: the error against K", MEASURED, " ".join(map(summary, KINDS)))
+    caveat = f"Each is a mean of {points['runs'].min()} runs on one instance, which can miss runs that stick."
+    evidence = " ".join([*map(summary, KINDS), caveat])
+    return Finding("From random starts: the error against K", MEASURED, evidence)
 
 
 def _by_radius(points: pd.DataFrame) -> Picture:
@@ -179,7 +185,7 @@ def _by_ball(points: pd.DataFrame) -> Picture:
 
 def _by_work(kind: str, points: pd.DataFrame, progress: pd.DataFrame) -> Picture:
     curves = progress[progress["kind"] == kind]
-    figure, panels = drawing.panel_grid(curves["graph"].nunique())
+    figure, panels = drawing.panel_grid(curves["graph"].nunique(), sharey=False)
     for axes, (name, rows) in zip(panels, curves.groupby("instance", sort=False), strict=True):
         for colour, (K, curve) in zip(COLOURS, rows.groupby("K"), strict=False):
             axes.plot(curve["work"], curve["mean_error"], color=colour, linewidth=1.3, label=f"K = {K}")
@@ -188,5 +194,5 @@ def _by_work(kind: str, points: pd.DataFrame, progress: pd.DataFrame) -> Picture
         figures.log_ticks(axes, [10.0**power for power in range(-1, 1 + int(math.log10(rows["work"].max())))])
         axes.set(title=name, xlabel="work: balls per node", xlim=(0.1, None))
         axes.legend(fontsize=8, frameon=False, loc="lower left")
-    figures.percent_axis(panels[0], drawing.LINEAR_BELOW)
+        drawing.own_error_axis(axes)
     return Picture(f"error-by-work-{kind}", f"Mean error against work on the {kind} instances", figure)

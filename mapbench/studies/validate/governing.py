@@ -47,12 +47,15 @@ def section(points: pd.DataFrame) -> Section:
         "counts only the last ball at each edge, so it rises with φ at once. But H never falls, so a run "
         "keeps what its largest balls gained. In 2n ln n steps a node centres 2 ln n·(1 − φ)^(K − 1) balls "
         "of radius K on average. Settings with at least one are filled in the figure, and called “often” "
-        "in the table."
+        "in the table. Where radius K is seldom drawn K can hardly matter, so the test is whether φ still "
+        "matters where it is drawn often. Each panel has its own error axis. A spike between two zeros "
+        "shows that some runs stuck, and is no trend in φ."
     )
     note = (
         "The fit is error ∝ K^a·L^b over the points whose error is above 0; leaving out the zeros flattens "
         "a power. L = −1/ln(1 − φ), about 1/φ, is the length over which the radius law decays. One governs "
-        "if its interval lies below both 0 and the other's."
+        "if its interval lies below both 0 and the other's. The fit takes the points as independent, but "
+        "they share one instance and their seeds, so its intervals may be too narrow."
     )
     blocks: list[Block] = [
         method,
@@ -63,7 +66,7 @@ def section(points: pd.DataFrame) -> Section:
 
 
 def _picture(points: pd.DataFrame, often: pd.Series) -> Picture:
-    figure, panels = drawing.panel_grid(points["graph"].nunique())
+    figure, panels = drawing.panel_grid(points["graph"].nunique(), sharey=False)
     for axes, (graph, rows) in zip(panels, points.groupby("graph", sort=False), strict=True):
         for style, (K, curve) in enumerate(rows.groupby("K")):
             drawing.errors(axes, curve, "phi", style, f"K = {K}")
@@ -73,6 +76,6 @@ def _picture(points: pd.DataFrame, often: pd.Series) -> Picture:
         figures.log_ticks(axes, [0.01, 0.1, 1])
         axes.set(title=graph, xlabel="φ")
         axes.legend(fontsize=8, frameon=False, loc="upper left", ncols=3, columnspacing=0.8)
-    figures.percent_axis(panels[0], drawing.LINEAR_BELOW)
-    panels[0].set_ylim(top=1.0)
+        drawing.own_error_axis(axes)
+        axes.set_ylim(top=1.0)
     return Picture("error-by-phi", "Mean error against φ, for each K", figure)

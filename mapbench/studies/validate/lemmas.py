@@ -90,7 +90,8 @@ def section(lab: Lab, plan: Plan, runs: pd.DataFrame) -> Section:
         "One violation would fail any of these. Lemma 2 is tested by brute force on triangles with "
         f"{_LABELS} labels and costs from U[0, 1], where the costs of one to three nodes each move by ±D, "
         "with D from U[0, 1]. Lemma 3 is tested on every run at the theorem's parameters, of the sweeps "
-        "and of the coverage test whose balls covered the graph. Lemma 5 is tested on each of their "
-        "models, with d the largest degree."
+        "and of the coverage test whose balls covered the graph; a run is vacuous if its ball is large or a "
+        "trivial answer's gap is within that run's bound. Lemma 5 is tested on each of their models, with d "
+        "the largest degree."
     )
     return Section("Lemmas 2, 3 and 5", [text], findings)

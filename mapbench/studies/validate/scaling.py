@@ -1,5 +1,6 @@
 """Time against n: at a fixed (φ, K), each of the 2n ln n steps should cost the same at every size."""
 
+import numpy as np
 import pandas as pd
 
 from mapbench.bench.jobs import Job, run_job
@@ -58,16 +59,19 @@ def section(lab: Lab, plan: Plan) -> Section:
         f"Square Ising grids (alpha=4, seed 1) at φ = {PHI} and K = {K}, for 2n ln n steps: the median of "
         f"{_REPEATS} runs, one at a time and on one thread, on {files.machine()}. The solver skips a ball "
         f"that is known to be optimal, and solved {number_span(points['solved'] / points['n'])} balls per "
-        f"node. {count_of(points['vacuous'] != NOT_VACUOUS)} sizes are vacuous through a large ball."
+        f"node. {count_of(points['vacuous'] != NOT_VACUOUS)} sizes are vacuous through a large ball. "
+        "The dotted line is drawn through the last point, and is no fit."
     )
     return Section("Time against n", [text, _picture(points)], [finding(points)], {"scaling": points})
 
 
 def finding(points: pd.DataFrame) -> Finding:
     (power,) = exponents(points["seconds"], points["iterations"])
+    slopes = np.diff(np.log(points["seconds"])) / np.diff(np.log(points["iterations"]))
     evidence = (
         f"It grows as n ln n to the power {rate(power)} for n = {number_span(points['n'])}, at φ = {PHI} and "
-        f"K = {K}. That depends on the machine's caches and load."
+        f"K = {K}. From one size to the next the power is {slopes.min():.2f} to {slopes.max():.2f}. That "
+        "depends on the machine's caches and load."
     )
     return Finding("Time against n", MEASURED, evidence)
 

@@ -15,7 +15,9 @@ _METHOD = (
     "checked on its graph; beyond paths and cycles ρ = 2 is used, as it gives smaller balls than the true "
     "rate. Runs start from random labels, and H* comes from variable elimination. A run stops early only "
     "at the optimum, where no later step could change its error. The instances and ε were chosen so that "
-    "the trivial answers miss 2ε. The controls are vacuous on purpose."
+    "the trivial answers miss 2ε, and the numbers of runs so that a case can both pass and fail. A "
+    "permutation or planted instance rewards each edge whose labels follow a permutation of its own. The "
+    "controls are vacuous on purpose."
 )
 _RULE = (
     f"Theorem 1 holds if, in every case that is not vacuous, the {CONFIDENCE:.0%} interval for Pr[error ≤ "
@@ -34,7 +36,8 @@ def _scope(cases: pd.DataFrame) -> str:
     real = cases[cases["theorem_vacuous"] == NOT_VACUOUS]
     return (
         "The cases that count are all thin graphs, since the theorem's balls are too wide to solve on "
-        "others. A solver whose every radius was 1 would fail them. But a pass shows only that the "
+        "others, and they try random starts alone, where the theorem allows any. A solver whose every radius "
+        "was 1 would make single-site updates, which miss 2ε on them. But a pass shows only that the "
         "guarantee is met, and not that its φ, K or step count is needed: one run of 2n ln n steps with "
         f"every radius 2 meets 2ε in {_met_at_radius_2(real)} of them."
     )
@@ -127,7 +130,8 @@ def section(cases: pd.DataFrame, runs: pd.DataFrame) -> Section:
         Table.of(
             lemma,
             "Errors after 2n ln n steps, beside Lemma 1",
-            "The proved mean error uses the exact Lemma 4 and the sharpened Lemma 3.",
+            "The proved mean error is the sharpened guarantee. These runs cannot confirm it where their "
+            "upper limit is above it.",
         ),
         _scope(cases),
     ]

@@ -66,8 +66,9 @@ def section(lab: Lab, sweep: Sweep) -> Section:
         "started against a field. At each node the field is just below the least |∂S| / |S| over the sets "
         "S that share a ball of radius K with it, so no ball gains by turning, at any φ and after any "
         "number of steps. That ratio falls as 1/K on a lattice. On an infinite tree of degree d it never "
-        "falls below d − 2, which at degree 3 keeps the error above 39% for every K. The expander follows "
-        "that tree until its balls hold cycles. Each K has its own instance and H*, and its error is "
+        "falls below d − 2, which at degree 3 keeps the error above 39% for every K. A finite expander "
+        "follows that tree only until its balls hold cycles, and then falls below that figure. "
+        "Each K has its own instance and H*, and its error is "
         "exact. The worst mean error on that graph therefore lies at or above the solid line, and on that "
         f"instance at or below the dashed guarantee, which is for φ = {SMALL_PHI}. A falling line shows "
         "that this trap weakens, and not that there is no stronger one. Single-site updates are held too, "
@@ -85,8 +86,8 @@ def section(lab: Lab, sweep: Sweep) -> Section:
 def _picture(points: pd.DataFrame) -> Picture:
     figure, (by_radius, by_ball) = figures.panels(2, height=4.6, sharey=True)
     for style, (graph, curve) in enumerate(points.groupby("graph", sort=False)):
-        drawing.errors(by_radius, curve, "K", style, graph)
-        drawing.errors(by_ball, curve, "mean_ball", style, graph)
+        figures.series(by_radius, curve["K"], curve["mean_error"], style, graph)
+        figures.series(by_ball, curve["mean_ball"], curve["mean_error"], style, graph)
         drawing.guarantee(by_radius, curve, "K", style)
     by_radius.plot([], [], "--", color=figures.GREY, linewidth=1, label="guarantee")
     figures.log_ticks(by_radius, [K for K in (2, 4, 8, 16, 32) if points["K"].max() >= K])
