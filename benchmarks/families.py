@@ -1,58 +1,55 @@
-"""auto beside every other solver of the registry, on each kind of generated model."""
+"""auto, given three times as long, beside the best of our other solvers. All use one thread."""
 
-import math
-from collections.abc import Iterator
+import argparse
+import contextlib
+import re
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
-from common import Row, run_chosen
+from common import Row, print_table
+from generated import FAMILIES
 
 import mapbench as mb
+from mapbench.solvers.registry import OWN_SOLVERS
 
-TIME_LIMIT = 2.0
-RIVALS = ("loc", "elimination", "trws", "bp", "mincut", "expansion", "annealing", "cpsat")
-CASES = [
-    ("path", "random", {"n": 100_000, "labels": 5}),
-    ("strip", "gaussian", {"length": 2000, "width": 12}),
-    ("grid", "ising", {"shape": (200, 200), "alpha": 8}),
-    ("grid", "hardcore", {"shape": (200, 200)}),
-    ("grid", "potts", {"shape": (100, 100)}),
-    ("grid", "random", {"shape": (50, 50), "labels": 5, "forbidden": 0.2}),
-    ("torus", "pm-j", {"shape": (16, 16, 16)}),
-    ("geometric", "hardcore", {"n": 4000, "degree": 7}),
-    ("geometric", "truncated-linear", {"n": 10_000, "labels": 12}),
-    ("sierpinski", "random", {"level": 9}),
-    ("doubling", "gaussian", {"n": 10_000, "dimension": 2.5}),
-    ("expander", "gaussian", {"n": 5000}),
-    ("expander", "hardcore", {"n": 2000, "degree": 6}),
-    ("expander", "random", {"n": 1000, "labels": 5}),
-]
+RIVALS = [name for name in OWN_SOLVERS if name != "auto"]
 
 
-def described(result: mb.Result) -> str:
-    return f"{result.energy:.7g}" + (
-        f", proved in {result.seconds:.2f} s" if result.status == "optimal" else ""
-    )
+def best_rival(model: mb.Model, seconds: float, seed: int) -> tuple[float, str]:
+    """What a solver finds after its limit does not count."""
+    ends = []
+    for name in RIVALS:
+        with contextlib.suppress(mb.UnsupportedModelError):
+            result = mb.solve(model, name, time_limit=seconds, threads=1, seed=seed)
+            ends += [(row.energy, name) for row in result.trace if row.seconds <= 1.1 * seconds]
+    return min(ends)
 
 
-def families() -> Iterator[Row]:
-    """The best energy in 2 s on every core; among equals, the quickest proof."""
-    for family, potential, parameters in CASES:
-        model, results = mb.generate(family, potential, seed=1, **parameters), []
-        auto = mb.solve(model, time_limit=TIME_LIMIT)
-        for name in RIVALS:
-            try:
-                results.append(mb.solve(model, name, time_limit=TIME_LIMIT))
-            except mb.UnsupportedModelError:
-                continue
-        best = min(
-            results, key=lambda r: (round(r.energy, 6), r.seconds if r.status == "optimal" else math.inf)
+def measure(limits: list[float], seed: int, name: str) -> Row:
+    model = FAMILIES[name](seed)
+    row: Row = {"family": name, "variables": model.num_variables}
+    mb.solve(model, time_limit=0.1, threads=1)  # Imports.
+    for seconds in limits:
+        energy, rival = best_rival(model, seconds, seed)
+        ours = mb.solve(model, time_limit=3 * seconds, threads=1, seed=seed)
+        lead = (
+            0 if abs(energy - ours.energy) <= ours.tolerance else (energy - ours.energy) / (abs(energy) or 1)
         )
-        instance = f"{family}, {potential}, {model.num_variables:,} nodes"
-        yield {
-            "instance": instance,
-            "auto": described(auto),
-            "best other": f"{best.solver}: {described(best)}",
+        row |= {
+            f"best in {seconds:g} s": rival,
+            f"lead in {3 * seconds:g} s": f"{lead:+.4%}" if lead else "tie",
         }
+    return row
 
 
 if __name__ == "__main__":
-    run_chosen(__doc__, {"families": families})
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, action="append", help="repeatable; default: 0.1 and 2")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--match", default="", help="a regular expression for the families to run")
+    parser.add_argument("--jobs", type=int, default=1)
+    arguments = parser.parse_args()
+    names = [name for name in FAMILIES if re.search(arguments.match, name)]
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        rows = pool.map(partial(measure, arguments.seconds or [0.1, 2], arguments.seed), names)
+        print_table("auto's lead, as a share of the other's energy.", rows)
