@@ -37,6 +37,8 @@ RATES = {
     "brute-force": Rates(50, slot=8),
     "annealing": Rates(80, label=1, slot=44, stored=1),
     "tabu": Rates(120, slot=45),
+    "packing": Rates(60, label=70, slot=5),
+    "vns": Rates(120, label=10, slot=30, stored=18, pair=4),
     "loc": Rates(80, slot=10, pair=4),
     "trws": Rates(60, label=14, slot=50, stored=2, message=8, pair=4),
     "bp": Rates(60, label=30, slot=36, stored=2, message=25, pair=4),

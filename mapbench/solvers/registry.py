@@ -32,6 +32,8 @@ _OWN = {
     "icm": "local.icm:Icm",
     "annealing": "local.annealing:Annealing",
     "tabu": "local.tabu:Tabu",
+    "packing": "local.searches:Packing",
+    "vns": "local.searches:Vns",
 }
 _PEERS = {
     "toulbar2": "outside.toulbar2:Toulbar2",

@@ -99,7 +99,7 @@ def _generate(formula: Callable[..., Lanes], context: Any, builder: Any, kinds: 
     return builder.extract_element(builder.load(smallest), count.type(0))
 
 
-def _rowwise(formula: Callable[..., Lanes]) -> Callable[..., float]:
+def rowwise(formula: Callable[..., Lanes]) -> Callable[..., float]:
     def typed(_: Any, *kinds: Any) -> Any:
         def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
             return _generate(formula, context, builder, kinds, cgutils.unpack_tuple(builder, packed[0]))
@@ -110,22 +110,22 @@ def _rowwise(formula: Callable[..., Lanes]) -> Callable[..., float]:
     return intrinsic(typed)
 
 
-@_rowwise
+@rowwise
 def scaled(scale: Lanes, row: Lanes) -> Lanes:
     return scale.times(row)
 
 
-@_rowwise
+@rowwise
 def added(base: Lanes, scale: Lanes, row: Lanes) -> Lanes:
     return base.plus(scale.times(row))
 
 
-@_rowwise
+@rowwise
 def relaxed(limit: Lanes, base: Lanes, scale: Lanes, row: Lanes) -> Lanes:
     return base.plus(scale.times(row)).at_most(limit)
 
 
-@_rowwise
+@rowwise
 def relaxed_from_both_sides(
     limit: Lanes,
     penalty: Lanes,
@@ -139,23 +139,23 @@ def relaxed_from_both_sides(
     return nearest.plus(penalty).at_most(limit)
 
 
-@_rowwise
+@rowwise
 def drained(message: Lanes, share: Lanes, belief: Lanes, lowest: Lanes, floor: Lanes) -> Lanes:
     """message - share · (belief - lowest), which stops falling at `floor` and never rises."""
     return message.minus(share.times(belief.minus(lowest))).at_least(message.at_most(floor))
 
 
-@_rowwise
+@rowwise
 def added_rounding_down(base: Lanes, slack: Lanes, row: Lanes) -> Lanes:
     return base.plus(row.minus(slack.times(row.at_least(row.negated()))))
 
 
-@_rowwise
+@rowwise
 def mixed(damping: Lanes, old: Lanes, new: Lanes) -> Lanes:
     return new.plus(damping.times(old.minus(new)))
 
 
-@_rowwise
+@rowwise
 def negated_change(old: Lanes, new: Lanes, scale: Lanes) -> Lanes:
     """-|new - old| / (scale + new), so that the smallest is the largest change."""
     return new.minus(old).at_most(old.minus(new)).over(scale.plus(new))

@@ -8,7 +8,7 @@ from mapbench.solvers.auto.search.plain import in_rounds, solver
 from mapbench.solvers.auto.task import Task, Worker
 from mapbench.solvers.cuts import shortlist
 from mapbench.solvers.cuts.binary import is_plainly_submodular
-from mapbench.solvers.local import tabu
+from mapbench.solvers.local import packing, tabu, vns
 
 
 def _has_strips(problem: Subproblem) -> bool:
@@ -22,6 +22,14 @@ def _is_image(problem: Subproblem) -> bool:
 def _tabu_share(problem: Subproblem) -> float:
     """A step reads every spin, so it pays where a flip touches many of them anyway."""
     return problem.has_spins * min(2.0, 20 * (problem.mean_degree + 5) / problem.graph.num_variables)
+
+
+def _packing_share(problem: Subproblem) -> float:
+    return 2 * packing.applies(problem.graph)
+
+
+def _vns_share(problem: Subproblem) -> float:
+    return 0 if problem.has_spins else 0.3 if _is_image(problem) else 2
 
 
 def _quench_share(problem: Subproblem) -> float:
@@ -49,6 +57,8 @@ TASKS = (
     Task("tabu", _walk, _tabu_share, on="searched", wait=lambda p: 4 * (_tabu_share(p) < 1), copies=True),
     Task("icm", solver("icm"), 1, wait=lambda p: 2 * (p.has_spins or _is_image(p))),
     Task("prover", prover.prove, 4, wait=_proof_wait, proves=True),
+    Task("packing", in_rounds("packing", packing.rounds), _packing_share, on="searched", copies=True),
+    Task("vns", in_rounds("vns", vns.rounds), _vns_share, on="searched", wait=4, copies=True),
     Task("elimination", prover.eliminate, 4, "order"),
     Task(
         "anneals",

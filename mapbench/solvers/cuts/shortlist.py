@@ -7,7 +7,7 @@ long enough to settle wide, nearly flat regions, where cuts between two labels g
 import contextlib
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,7 +80,7 @@ def applies(graph: FactorGraph) -> bool:
     return bool(np.count_nonzero(same < crossed) > 9 * np.count_nonzero(same > crossed))
 
 
-def rounds(run: Run, max_rounds: int | None = None) -> Iterator[None]:
+def rounds(run: Run, max_rounds: int | None = None) -> Generator[None, None, None]:
     """Improve `run.best` on a pairwise graph until a round gains nothing, the gap closes or time is up.
 
     Yields after each cycle of cuts and each fusion. Others may improve `run.best` at any time.

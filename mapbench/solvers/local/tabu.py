@@ -2,20 +2,21 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
 
 from mapbench.errors import UnsupportedModelError
-from mapbench.kernels.spins.spin_graph import SpinGraph, has_spin_form, labels_of, spin_graph, spins_of
+from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.spins.spin_graph import SpinGraph, labels_of, spin_graph, spins_of
 from mapbench.kernels.spins.tabu_steps import BEST_COST, restart, tabu_state, take_flips
 from mapbench.kernels.support.random import random_state
 from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.runtime.memory import require_room
 from mapbench.solvers.base import Solver
-from mapbench.solvers.local.icm import descend
+from mapbench.solvers.local.icm import descend, forbidden_price
 from mapbench.solvers.run import Run
 
 _PATIENCE, _LEAST_PATIENCE = 4, 2000
@@ -40,9 +41,10 @@ class Tabu(Solver):
     def search(self, run: Run) -> StopReason:
         if run.graph.num_factors == 0:
             return run.solve_without_factors()
-        if not has_spin_form(run.graph):
+        run.require_pairwise(self.name)
+        if run.graph.cardinalities.max() > 2:
             raise UnsupportedModelError(
-                "tabu takes binary pairwise models with no forbidden entry; annealing and loc take any"
+                "tabu takes binary models; vns, annealing and loc take any number of labels"
             )
         require_room(self.name, run.graph)
         for _ in itertools.islice(rounds(run), self.walks):
@@ -52,10 +54,10 @@ class Tabu(Solver):
         return StopReason.TIME_LIMIT if is_late else StopReason.ITERATION_LIMIT
 
 
-def rounds(run: Run, graph: SpinGraph | None = None) -> Iterator[None]:
+def rounds(run: Run, graph: SpinGraph | None = None) -> Generator[None, None, None]:
     """One walk each, from the shaken end of a good earlier one, or from better labels that `run` has got."""
     rng, count = run.rng, run.graph.num_variables
-    state = tabu_state(graph or spin_graph(run.graph), random_state(rng))
+    state = tabu_state(graph or spin_graph(_priced(run.graph)), random_state(rng))
     patience, longest = max(_PATIENCE * count, _LEAST_PATIENCE), max(2.0, _LONGEST_TENURE * count)
     known, offered, tenure = None, math.inf, math.sqrt(longest)
     while not run.out_of_time:
@@ -80,3 +82,10 @@ def rounds(run: Run, graph: SpinGraph | None = None) -> Iterator[None]:
             run.offer(labels_of(state.best, run.graph))
         known = run.best_cost
         yield
+
+
+def _priced(graph: FactorGraph) -> FactorGraph:
+    """With each forbidden entry at a price that no flip can make up for."""
+    price, least_weight = forbidden_price(graph), graph.weight.min(where=graph.weight > 0, initial=1)
+    tables = np.where(graph.tables < np.inf, graph.tables, price / least_weight)
+    return graph._replace(unary=np.minimum(graph.unary, price), tables=tables)

@@ -1,6 +1,7 @@
 """Named solvers as tasks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 
 from mapbench.solvers import registry
 from mapbench.solvers.auto.task import Worker
@@ -19,12 +20,14 @@ def solver(name: str, step: str | None = None) -> Callable[[Worker], None]:
     return work
 
 
-def in_rounds(name: str, rounds: Callable[[Run], Iterator[None]]) -> Callable[[Worker], None]:
+def in_rounds(name: str, rounds: Callable[[Run], Generator[None, None, None]]) -> Callable[[Worker], None]:
     """For a solver that yields between its rounds."""
 
     def work(worker: Worker) -> None:
         worker.store.book(name)
-        for _ in zip(worker.rounds(), rounds(worker.linked(name)), strict=False):
-            pass
+        # Closing a search makes it offer what it holds.
+        with closing(rounds(worker.linked(name))) as search:
+            for _ in zip(worker.rounds(), search, strict=False):
+                pass
 
     return work
