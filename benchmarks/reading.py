@@ -33,7 +33,7 @@ SHAPES = {
 READERS = {
     "mapbench": "import mapbench; count = mapbench.read(path).num_variables",
     "pytoulbar2": "import pytoulbar2; problem = pytoulbar2.CFN(resolution=7, verbose=-1); "
-    "problem.Read(path); count = problem.GetNbVars()",
+    "problem.CFN.read(path); count = problem.GetNbVars()",
 }
 # VmHWM is this program's own peak, where getrusage would include its parent's.
 PROGRAM = """

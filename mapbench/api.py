@@ -54,7 +54,7 @@ def solve(
     wants_proof, labels = checked("certificate", certificate, bool), None
     if start is not None:
         labels = np.where(model.observed < 0, model.check_assignment(start), 0).astype(np.int32)
-    is_ours = type(method).__module__.startswith("mapbench.") and not method.is_outside
+    is_ours = method.is_ours()
 
     with Clock().running() as clock, ctrl_c_held() as ctrl_c:
         attempt = Attempt(model, clock, budget, labels)

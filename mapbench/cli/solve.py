@@ -94,7 +94,7 @@ def solve(
         else:
             common.print_fields(_fields(model, result))
     sys.stdout.flush()
-    return 1 if result.status == "unknown" else 0
+    return 1 if result.status == "unknown" or "rejected_bound" in result.details else 0
 
 
 def _save(output: Path, result: "Result") -> None:

@@ -59,7 +59,8 @@ def failures(records: Sequence[Record], *, need_optimum: bool) -> list[str]:
 def _unsettled(records: Sequence[Record]) -> Iterator[str]:
     exact = [record for record in records if record["solver"] in EXACT_SOLVERS]
     for first, second in itertools.combinations(exact, 2):
-        if abs(first["energy"] - second["energy"]) > max(first["tolerance"], second["tolerance"]):
+        ulp = math.ulp(min(first["energy"], second["energy"]))
+        if abs(first["energy"] - second["energy"]) > max(first["tolerance"], second["tolerance"]) + ulp:
             yield f"the exact solvers disagree: {_described(first)}; {_described(second)}"
             return
     if len(exact) > 1 and math.isnan(proved_optimum(records)):
