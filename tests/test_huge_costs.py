@@ -121,3 +121,22 @@ def test_sums_that_neither_floats_nor_integers_can_take_are_refused(monkeypatch)
     _, tied = tied_to_copies(np.array([0.3, 0.4]), [(0, 1)], [0.1], 1e15)
     with pytest.raises(mb.UnsupportedModelError, match="too few digits"):
         mb.marginals(tied)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "best"), [([[1e15, -2e15], [-0.05, 1e15]], -0.05), ([[2**53, -(2**54)], [-1, 2**53]], -1)]
+)
+def test_a_qubo_keeps_its_small_terms(matrix, best):
+    result = mb.solve(mb.Model.from_qubo(matrix))
+    assert (result.status, result.energy) == ("optimal", best)
+
+
+def test_integers_that_would_round_are_refused():
+    with pytest.raises(mb.ModelError, match="9007199254740993, which float64 would round"):
+        mb.Model.from_costs([[2**53 + 1, 2**53]], [], np.zeros((2, 2)))
+
+
+def test_a_bound_past_the_cutoff_ends_the_run():
+    model = mb.generate("expander", "gaussian", n=300, degree=100)
+    result = mb.solve(dataclasses.replace(model, cutoff=-1e5))
+    assert (result.status, result.stop_reason) == ("infeasible", "completed")

@@ -31,7 +31,14 @@ def _numbers(values: ArrayLike, name: str, error: type[InputError]) -> NDArray[A
 
 
 def as_floats(values: ArrayLike, name: str) -> Floats:
-    return _numbers(values, name, ModelError).astype(np.float64, copy=False)
+    array = _numbers(values, name, ModelError)
+    if array.dtype.kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > 2**53:
+        for value in np.unique(array[np.abs(array.astype(np.float64)) >= 2**53]).tolist():
+            if float(value) != value:
+                raise ModelError(
+                    f"{name} holds {value}, which float64 would round; scale down, or forbid with inf"
+                )
+    return array.astype(np.float64, copy=False)
 
 
 def as_finite(values: ArrayLike, name: str) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mapbench.errors import ModelError
-from mapbench.model.arrays import Floats, as_edges, as_finite, as_floats
+from mapbench.model.arrays import Floats, Ints, as_edges, as_finite, as_floats, starts_of
 from mapbench.model.builders import pairwise_arrays
 from mapbench.model.validation import MAX_VARIABLES
 
@@ -47,11 +47,38 @@ def qubo_arrays(matrix: Any) -> dict[str, Any]:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ModelError(f"Q must be square, not of shape {matrix.shape}")
     given = sparse.coo_array(matrix)
-    terms = sparse.csr_array((as_finite(given.data, "Q"), given.coords), shape=given.shape)
+    values, (rows, columns) = as_finite(given.data, "Q"), given.coords
+    if not _merges_safely(values):
+        return _term_by_term(given.shape[0], rows, columns, values) | {"variable_names": names}
+    terms = sparse.csr_array((values, (rows, columns)), shape=given.shape)
     upper = sparse.triu(terms + terms.T, k=1, format="coo")
     unary = np.stack([np.zeros(terms.shape[0]), terms.diagonal()], axis=1)
     arrays = pairwise_arrays(unary, np.stack(upper.coords, axis=1), [[0, 0], [0, 1]], upper.data, "costs")
     return arrays | {"variable_names": names}
+
+
+def _merges_safely(values: Floats) -> bool:
+    """Whether adding the terms of one pair keeps nine digits of the small ones, and whole ones whole."""
+    sizes = np.abs(values[values != 0])
+    largest = sizes.max(initial=0)
+    if (sizes == np.floor(sizes)).all():
+        return largest < 2**40
+    return largest <= 1e6 * min(1.0, np.quantile(sizes[:: 1 + len(sizes) // 9973], 0.05))
+
+
+def _term_by_term(count: int, rows: Ints, columns: Ints, values: Floats) -> dict[str, Any]:
+    is_pair = rows != columns
+    return {
+        "cardinalities": np.full(count, 2),
+        "scope_start": starts_of(1 + is_pair),
+        "scope_variables": np.stack([rows, columns], axis=1)[
+            np.stack([np.ones_like(is_pair), is_pair], axis=1)
+        ],
+        "table_index": is_pair.astype(np.int32),
+        "weights": values,
+        "table_start": [0, 2, 6],
+        "table_entries": [0, 1, 0, 0, 0, 1],
+    }
 
 
 def _aligned(frame: Any) -> tuple[Floats, list[Hashable] | None]:

@@ -57,6 +57,8 @@ class Run(Incumbent):
     start: Ints | None = None
     """The caller's warm start, which may be infeasible."""
     baseline: Baseline = field(default_factory=Baseline)
+    cutoff: float = math.inf
+    """A bound this high shows that every energy reaches the model's cutoff."""
     setup_seconds: float = 0.0
     """What building the graph took. Scoring the answer at the end takes about as long."""
     halt: threading.Event = field(default_factory=threading.Event)
@@ -130,8 +132,8 @@ class Run(Incumbent):
     def closes_gap(self, bound: float, rounding: float | None = None) -> bool:
         """Whether a bound that has been through `safe_bound` would close the gap."""
         best = self.best_cost
-        if best == math.inf:
-            return bound == math.inf
+        if best == math.inf or bound >= self.cutoff:
+            return bound >= self.cutoff
         if self.is_exact(best):
             return best - bound < 1
         resolution = max(self.rounding if rounding is None else rounding, _FINEST_GAP) * best

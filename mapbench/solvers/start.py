@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mapbench.model import Model
 from mapbench.options import Options, option
 from mapbench.runtime.clock import Clock
 from mapbench.solvers.run import Run
+from mapbench.status import rounded_down
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,10 @@ def start_run(model: Model, clock: Clock, budget: Budget) -> Run:
     time_limit = math.inf if budget.time_limit is None else budget.time_limit
     shared = clock, time_limit, np.random.default_rng(budget.seed), budget.threads or available_cores()
     run = Run(model, graph, integer_costs, *shared, baseline=baseline, setup_seconds=clock.seconds)
+    if model.cutoff < math.inf:
+        excess = -rounded_down(baseline.floor - Fraction(model.cutoff))
+        error = 2 * baseline.error(abs(excess), integer_costs)
+        run.cutoff = math.nextafter(excess + error, math.inf) if error else excess
     if impossible is not None:
         factor = model.describe_factor(impossible)
         run.details["infeasible_because"] = f"{factor} forbids all that the evidence allows"

@@ -21,7 +21,8 @@ def is_beyond_floats(run: Run) -> bool:
     cost, gap = run.best_cost, run.best_cost - run.bound
     # An outside solver states its bound as an energy, whose last bits may be coarser than that.
     is_as_stated = run.bound_source == BoundSource.OUTSIDE_SOLVER and gap <= 16 * math.ulp(run.floor)
-    if run.best is None or gap < 0 or not (run.gap_nearly_closed or is_as_stated):
+    shown = run.proof[1] if run.wants_proof and run.proof else run.bound
+    if run.best is None or gap < 0 or shown >= run.cutoff or not (run.gap_nearly_closed or is_as_stated):
         return False
     if run.wants_proof and run.proof and cost - run.proof[1] <= RELATIVE_GAP * cost:
         gap = cost - run.proof[1]

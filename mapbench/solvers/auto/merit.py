@@ -34,10 +34,15 @@ class Account:
     def open(self, problem: Subproblem) -> bool:
         """Whether the task applies. What it has earned counts only on the same problem."""
         if problem is not self._problem:
+            self._problem, self._cost_at_end, self.share = problem, -math.inf, 0.0
             share, has_work = self.task.share, self.task.proves or problem.graph.num_factors
             self.first_share = self.share = float(has_work and (share(problem) if callable(share) else share))
-            self._problem, self._cost_at_end = problem, -math.inf
         return self.share > 0
+
+    def begin(self, accounts: list["Account"], store: Store) -> None:
+        if not self._judged:
+            self._judged = _totals(accounts)
+            self.share *= max(store.hope, tuning.FIRST_HOPE) if self.task.proves else 1
 
     def close(self, used: float, best_cost: float) -> None:
         self.seats, self.used, self._cost_at_end = self.seats - 1, used, best_cost
@@ -48,8 +53,7 @@ class Account:
         A search earns by its gain for its work, beside the best of the others in the same stretch: gains
         shrink as a run goes on, so only those of one stretch compare. A proof earns by its pace.
         """
-        now = {account: (account.work, account.gains.energy, account.gains.gap) for account in accounts}
-        before = self._judged or dict.fromkeys(now, (0.0, 0.0, 0.0))
+        now, before = _totals(accounts), self._judged
         work, energy, gap = ({a: now[a][part] - before[a][part] for a in accounts} for part in range(3))
         stretch = sum(work.values())
         if stretch <= tuning.TRIAL * sum(account.work for account in accounts) / (1 + tuning.TRIAL):
@@ -65,10 +69,17 @@ class Account:
         )
         least = tuning.LEAST_MERIT * self.first_share
         if self.task.proves:
-            pace, least = min(1.0, gap[self] / tuning.GOOD_PACE), least * store.hope
+            pace, least = (
+                min(1.0, gap[self] / tuning.GOOD_PACE / max(work[self] / stretch, 0.25)),
+                least * store.hope,
+            )
             earned = max(earned or 0.0, self.first_share * max(pace, store.hope / 2))
         self.share = max(least, (self.share + (self.first_share if earned is None else earned)) / 2)
         self._judged = now
 
     def summary(self) -> dict[str, Any]:
         return {"task": self.task.name, "work": self.work, "rounds": self.rounds, "share": self.share}
+
+
+def _totals(accounts: list[Account]) -> dict[Account, tuple[float, float, float]]:
+    return {account: (account.work, account.gains.energy, account.gains.gap) for account in accounts}

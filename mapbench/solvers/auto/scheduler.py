@@ -97,7 +97,7 @@ class Scheduler:
         while self._idle and self._waiting:
             seat = min(self._waiting, key=self._place)
             self._waiting.remove(seat)
-            self._now = seat.used = max(seat.used, self._now if seat.wait else 0.0)
+            self._now = seat.used = seat.used if seat.thread else max(seat.used, self._now)
             seat.wait, seat.since = 0.0, self._meter()
             if seat.thread or self._started(seat):
                 self._idle -= 1
@@ -110,9 +110,12 @@ class Scheduler:
     def _place(self, seat: _Seat) -> float:
         if self._first_round is None:
             return seat.used + seat.wait
-        if self._rounds is None and self._meter() > tuning.LATEST_ENTRY * self._root.time_limit:
-            return seat.used if seat.thread else max(seat.used, self._now) + min(seat.wait, 1) * self._now / 8
+        if seat.account.task.proves and self._is_past(tuning.LATEST_PROOF):
+            return seat.used
         return seat.used + seat.wait * self._first_round
+
+    def _is_past(self, share: float) -> bool:
+        return self._rounds is None and self._meter() > share * self._root.time_limit
 
     def _admit(self, account: Account) -> None:
         store, task = self._store, account.task
@@ -121,7 +124,11 @@ class Scheduler:
             return
         if task.instead_of and task.instead_of not in self._root.details.get("left_out", ()):
             return
-        if account.rounds != self._rounds and task.is_due(store) and account.open(problem):
+        try:
+            applies = account.rounds != self._rounds and task.is_due(store) and account.open(problem)
+        except MemoryError as error:
+            return store.leave_out(task.name, error)
+        if applies:
             account.seats = self._cores if task.copies else 1
             wait = 0 if account.work else task.wait(problem) if callable(task.wait) else task.wait
             for _ in range(account.seats):
@@ -147,6 +154,7 @@ class Scheduler:
                 self._store.leave_out(task.name, error)
             return False
         seat.reserved = needed
+        seat.account.begin(self._accounts, self._store)
         self._threads = [*(thread for thread in self._threads if not thread.has_ended), seat.thread]
         return True
 
@@ -168,7 +176,10 @@ class Scheduler:
             # The seat is kept until the next ones are found, or the supervisor would see none.
             seat.account.close(seat.used, self._root.best_cost)
             seat.reserved = 0.0
-            self._hand_out_cores()
+            try:
+                self._hand_out_cores()
+            except BaseException as error:
+                self._errors.append(error)
             self._seated.remove(seat)
         self._changed.set()
 
@@ -196,7 +207,7 @@ class Scheduler:
             time.sleep(_POLL_SECONDS)
         now = self._meter()
         if self._rounds is None:
-            is_opening = self._first_round is None and now < tuning.LATEST_ENTRY * self._root.time_limit
+            is_opening = self._first_round is None and not self._is_past(tuning.LONGEST_OPENING)
             may_switch = (
                 now - seat.since > max(tuning.SHORTEST_TURN_SECONDS, tuning.TURN * now) and not is_opening
             )

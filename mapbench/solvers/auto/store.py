@@ -61,6 +61,7 @@ class Store:
         """A whole proof in one step, in place of the prover's."""
         tree = ProofNode(self.tree.keeps_steps)
         tree.record(lambda: step, bound)
+        tree.set_aside = self.tree.set_aside
         self.tree, self.is_exhausted = tree, True
 
     def shared(self, name: str, problem: Subproblem, make: Callable[[], Shared]) -> Shared:

@@ -9,14 +9,14 @@ TRIAL = 0.3
 """A task is judged each time the work so far has grown by this share, so about three times a doubling."""
 LEAST_MERIT = 0.2
 """Of its first share, a task keeps this much, since a slow starter may still win in the end."""
-LATEST_ENTRY = 0.15
-"""Of the time limit. No task waits longer for its first turn, however long the first round takes."""
+LONGEST_OPENING, LATEST_PROOF = 0.3, 0.15
+"""Of the time limit. The first round may be a poor choice; and even a short run owes its user a bound."""
 GOOD_PACE = 0.2
 """Of the gap, in a trial. A proof at this pace gains a digit in four doublings, and has all its share."""
 BRANCHABLE_GAP = 30
 """Branching takes time exponential in the gap, counted in a variable's mean cost. Hope fades beyond this."""
-LEAST_HOPE = 0.1
-"""Even a hopeless proof gives a bound that users want."""
+LEAST_HOPE, FIRST_HOPE = 0.1, 0.25
+"""Even a hopeless proof gives a bound that users want, and no gap says much before the proof has begun."""
 SMALLER_CORE, LARGER_TABLES = 0.7, 4
 """Searches start afresh on a core with at most this share of the labels, and this many times the entries."""
 HUB = 4

@@ -48,7 +48,8 @@ class Prover:
         root = OpenNode(self.worker, self.tree, self.store.core, depth=0)
         is_complete = self._explore(root)
         root.publish("branching" if self.store.nodes > 1 else "simplification")
-        self.store.is_exhausted |= is_complete
+        if is_complete:
+            self.store.is_exhausted = True
 
     def _explore(self, at: OpenNode) -> bool:
         """Whether the node was closed, rather than left when the rounds ran out or the gap closed."""

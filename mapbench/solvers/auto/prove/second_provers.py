@@ -6,14 +6,14 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.spins.dense_spins import dense_search, explore
-from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spins_of
+from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spin_graph, spins_of
 from mapbench.result import BoundSource
 from mapbench.solvers import registry
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.store import Store
 from mapbench.solvers.auto.task import Worker
-from mapbench.solvers.cuts.binary import edge_tables
+from mapbench.solvers.cuts.binary import edge_tables, with_edges
 
 _WORK_A_ROUND = 1 << 16
 
@@ -33,8 +33,18 @@ def is_cpsat_due(store: Store) -> bool:
 
 
 def search_dense_spins(worker: Worker) -> None:
-    store, core, graph = worker.store, worker.problem, worker.problem.graph
-    root, set_aside, spins, labels = store.root, store.tree.set_aside, core.spins, worker.best()
+    store, core, labels = worker.store, worker.problem, worker.best()
+    root, set_aside, graph = store.root, store.tree.set_aside, core.graph
+    # No better labels pay more, so a penalty above this would only add to the rounding.
+    ceiling = 2 * total_cost(graph, labels)
+    tables = np.minimum(edge_tables(graph), ceiling)
+    graph = with_edges(
+        graph._replace(unary=np.minimum(graph.unary, ceiling)),
+        graph.scope.reshape(-1, 2),
+        tables,
+        graph.origin,
+    )
+    spins = spin_graph(graph)
     offset = core.constant + total_cost(graph, labels) - spin_energy(spins, spins_of(labels))
     search, order = dense_search(spins)
     depth, lowest = 0, np.inf
@@ -46,10 +56,15 @@ def search_dense_spins(worker: Worker) -> None:
             worker.offer(labels_of(search.best[np.argsort(order)], graph), "dense search")
         if depth < 0:
             # No sum above has more terms than this, or terms that are larger in all.
-            magnitude = core.constant + float(edge_tables(graph).sum() + graph.unary.sum())
+            magnitude = core.constant + float(tables.sum() + graph.unary.sum())
             error = (graph.num_factors + 8 * graph.num_variables) * sys.float_info.epsilon * magnitude
             bound = min(set_aside, offset + lowest - error)
-            worker.raise_bound(bound, BoundSource.EXACT_METHOD, "dense search", error / max(bound, 2 * error))
+            worker.raise_bound(
+                bound,
+                BoundSource.EXACT_METHOD,
+                "dense search",
+                min(error / max(bound, 2 * error), 16 * root.rounding),
+            )
             return
 
 
