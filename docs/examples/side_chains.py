@@ -20,7 +20,7 @@ if mb.forecast(model).message_bytes < 1e9:
     margins = {
         v: np.sort(row)[1] - result.energy for v, row in enumerate(mb.max_marginals(model)) if len(row) > 1
     }
-    for residue in sorted(margins, key=margins.get)[:3]:
+    for residue in sorted(margins, key=lambda v: round(margins[v], 9))[:3]:
         print(
             f"residue {residue}: rotamer {result.assignment[residue]}, by a margin of {margins[residue]:.3f}"
         )

@@ -35,7 +35,7 @@ class Rates(NamedTuple):
 RATES = {
     "icm": Rates(30, label=1, slot=12, stored=1),
     "brute-force": Rates(50, slot=8),
-    "annealing": Rates(80, label=1, slot=44, stored=1),
+    "annealing": Rates(80, label=9, slot=44, stored=17),
     "tabu": Rates(120, slot=45),
     "packing": Rates(60, label=70, slot=5),
     "vns": Rates(120, label=10, slot=30, stored=18, pair=4),

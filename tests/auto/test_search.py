@@ -10,7 +10,7 @@ from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.reduction.restriction import restricted
 from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spin_graph
 from mapbench.solvers.auto import portfolio
-from mapbench.solvers.auto.prove.second_provers import ask_cpsat
+from mapbench.solvers.auto.prove import cpsat_task
 from mapbench.solvers.auto.reduce import simplification
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.search.label_breeder import LabelBreeder
@@ -90,7 +90,8 @@ def test_restriction_keeps_the_cost_of_what_is_left(model, seed):
     [
         ("torus", "gaussian", {"shape": (24, 24)}, "cycle inequalities"),
         ("torus", "pm-j", {"shape": (16, 16), "field": 1}, "strips"),
-        ("grid", "potts", {"shape": (30, 30)}, "dual ascent"),
+        ("grid", "potts", {"shape": (30, 30)}, "shortlist"),
+        ("grid", "random", {"shape": (18, 18)}, "dual ascent"),
         ("grid", "hardcore", {"shape": (70, 70)}, "minimum cut"),
         ("geometric", "truncated-linear", {"n": 600, "labels": 8}, "dead ends"),
     ],
@@ -132,7 +133,7 @@ def test_cpsat_hands_its_answer_back_through_the_simplification():
     assert 0 < core.graph.num_variables < 80
     run.threads = 2
     run.clock.advance(10)
-    ask_cpsat(Worker(store, core, run.part(core.graph)))
+    cpsat_task.ask(Worker(store, core, run.part(core.graph)))
     assert run.gap_closed
     assert model.energy(run.best) == pytest.approx(mb.solve(model, "elimination").energy)
 

@@ -13,6 +13,8 @@ from mapbench.kernels.support.random import below, random_state
 from mapbench.model.arrays import Floats, Ints
 
 _OFFSETS = 4096
+_FILL = -1.0
+"""In place of a temperature."""
 
 
 class Bath(NamedTuple):
@@ -54,29 +56,34 @@ def _add_factor(bath: Bath, labels: Ints, factor: int, skipped: int, sign: float
     return work
 
 
+def fill(bath: Bath, labels: Ints, price: float) -> int:
+    """Start the table from `labels`, and return the work done."""
+    bath.costs[:] = bath.graph.unary
+    return anneal(bath, labels, np.full(1, _FILL), price, 0, 1 << 62)[1]
+
+
 @kernel
 def anneal(
-    bath: Bath, labels: Ints, hot: float, cold: float, sweeps: int, price: float, step: int, budget: int
+    bath: Bath, labels: Ints, temperatures: Floats, price: float, step: int, budget: int
 ) -> tuple[int, int]:
-    """Go on from `step`; return the next and the work done. No entry of a factor costs more than `price`.
+    """One sweep for each temperature, from update number `step`. Returns the next one's, and the work done.
 
-    Sweep 0 fills the table, which must hold the unary costs. The next `sweeps` cool, and two more descend.
+    No entry of a factor costs more than `price`.
     """
     graph, costs, tables, work = bath.graph, bath.costs, bath.graph.tables, 0
     sweep, variable = divmod(step, len(labels))
-    temperature = -1.0
-    while sweep < sweeps + 3 and work < budget:
-        if temperature < 0:
-            temperature = hot * (cold / hot) ** (sweep / sweeps) if sweep <= sweeps else 0.0
+    while sweep < len(temperatures) and work < budget:
+        temperature = temperatures[sweep]
+        moves = temperature != _FILL
         old, new = labels[variable], labels[variable]
-        if sweep:
+        if moves:
             size, noise = graph.cardinalities[variable], (bath.noise, below(bath.random, _OFFSETS))
             lowest = added(size, (bath.noisy, 0), (costs, graph.unary_start[variable]), temperature, noise)
             if bath.noisy[old] > lowest:
                 for label in range(size):
                     new = np.int32(label) if bath.noisy[label] == lowest else new
             work += 10 + size // 4
-        if new != old or sweep == 0:
+        if new != old or not moves:
             for index in range(bath.incidence.start[variable], bath.incidence.start[variable + 1]):
                 factor = bath.incidence.factors[index]
                 slot, scale = graph.scope_start[factor], graph.weight[factor]
@@ -84,19 +91,19 @@ def anneal(
                     other = graph.scope[slot] + graph.scope[slot + 1] - variable
                     size, rows = graph.cardinalities[other], rows_of(graph, factor, variable)
                     row, before = (costs, graph.unary_start[other]), (tables, rows + old * size)
-                    if sweep:
+                    if moves:
                         swapped(size, row, row, scale, before, (tables, rows + new * size), price)
                     else:
                         priced(size, row, row, scale, before, price)
                     work += 10 + size // 2
-                elif sweep or graph.scope[slot] == variable:
-                    for side in range(0 if sweep else 1, 2):
+                elif moves or graph.scope[slot] == variable:
+                    for side in range(0 if moves else 1, 2):
                         labels[variable] = new if side else old
                         work += _add_factor(
-                            bath, labels, factor, variable if sweep else -1, 2.0 * side - 1, price
+                            bath, labels, factor, variable if moves else -1, 2.0 * side - 1, price
                         )
             labels[variable] = new
         variable += 1
         if variable == len(labels):
-            sweep, variable, temperature = sweep + 1, 0, -1.0
+            sweep, variable = sweep + 1, 0
     return sweep * len(labels) + variable, work

@@ -1,4 +1,4 @@
-"""Sweeps that change one variable at a time: greedily at temperature 0, at random above it."""
+"""Sweeps that change one variable at a time: greedily, or for one replica of spins at random."""
 
 import numpy as np
 
@@ -44,34 +44,25 @@ def sweep_labels(
     graph: FactorGraph,
     incidence: Incidence,
     labels: Ints,
-    temperatures: Floats,
+    sweeps: int,
     ceiling: float,
-    random: Ints,
     costs: Floats,
     first: int,
     work: int,
 ) -> tuple[int, int, float]:
-    """Heat-bath updates in index order, one sweep for each temperature, from update number `first`.
+    """Give each variable in turn its best label, from update number `first`.
 
     Returns the next update's number, that of the last one to change a label (or -1), and the change in cost.
     """
     count, last_change, change = len(labels), -1, 0.0
     sweep, variable = divmod(first, count)
-    while sweep < len(temperatures) and work > 0:
-        local, temperature = costs[: graph.cardinalities[variable]], temperatures[sweep]
+    while sweep < sweeps and work > 0:
+        local = costs[: graph.cardinalities[variable]]
         local_costs(graph, incidence, labels, variable, ceiling, local)
         work -= (len(local) + 4) * (1 + incidence.start[variable + 1] - incidence.start[variable])
         old = chosen = signed(labels[variable])
         for label in range(len(local)):
             chosen = label if local[label] < local[chosen] * (1 - 1e-15) else chosen
-        if temperature > 0:
-            # Reservoir sampling, so that each label's weight is computed once.
-            best, total = chosen, 1.0
-            for label in range(len(local)):
-                if label != best and local[label] - local[best] < _NEGLIGIBLE * temperature:
-                    weight = np.exp((local[best] - local[label]) / temperature)
-                    total += weight
-                    chosen = label if uniform(random) * total < weight else chosen
         if chosen != old:
             labels[variable], last_change = chosen, sweep * count + variable
             change += local[chosen] - local[old]

@@ -1,7 +1,7 @@
 """What a task has gained for its work, and the share of the time that this earns it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mapbench.solvers.auto import tuning
@@ -23,63 +23,68 @@ class Account:
     """By its last copy to end, so that starting again does not wipe the slate."""
     first_share: float = 0.0
     share: float = 0.0
+    merit: float | None = None
+    """Its gain for its work, times the square of the run's work: all gains fall off about so fast."""
+    pace: float = 0.0
+    """Of a proof, from 0 to 1."""
     _problem: Subproblem | None = None
     _cost_at_end: float = -math.inf
-    _judged: dict["Account", tuple[float, float, float]] = field(default_factory=dict)
-    """Every account's work and gains when this one was last judged."""
+    _judged: tuple[float, float, Gains] | None = None
+    """The run's work, its own work and its gains, when it was last judged."""
 
     def is_due(self, problem: Subproblem, best_cost: float) -> bool:
         return problem is not self._problem or (self.task.again and best_cost < self._cost_at_end)
 
     def open(self, problem: Subproblem) -> bool:
-        """Whether the task applies. What it has earned counts only on the same problem."""
+        """Whether the task applies."""
         if problem is not self._problem:
             self._problem, self._cost_at_end, self.share = problem, -math.inf, 0.0
             share, has_work = self.task.share, self.task.proves or problem.graph.num_factors
             self.first_share = self.share = float(has_work and (share(problem) if callable(share) else share))
         return self.share > 0
 
-    def begin(self, accounts: list["Account"], store: Store) -> None:
-        if not self._judged:
-            self._judged = _totals(accounts)
-            self.share *= max(store.hope, tuning.FIRST_HOPE) if self.task.proves else 1
+    def begin(self, total_work: float) -> None:
+        if self._judged is None:
+            self._judged, self.pace = (total_work, self.work, replace(self.gains)), tuning.FIRST_PACE
 
     def close(self, used: float, best_cost: float) -> None:
         self.seats, self.used, self._cost_at_end = self.seats - 1, used, best_cost
 
-    def judge(self, accounts: list["Account"], store: Store) -> None:
-        """Move the share halfway to what the task has earned since it was last judged.
-
-        A search earns by its gain for its work, beside the best of the others in the same stretch: gains
-        shrink as a run goes on, so only those of one stretch compare. A proof earns by its pace.
-        """
-        now, before = _totals(accounts), self._judged
-        work, energy, gap = ({a: now[a][part] - before[a][part] for a in accounts} for part in range(3))
-        stretch = sum(work.values())
-        if stretch <= tuning.TRIAL * sum(account.work for account in accounts) / (1 + tuning.TRIAL):
-            return
+    def judge(self, total_work: float, best_cost: float) -> bool:
+        """If its trial is over, move its merit and a rising pace halfway to those of the trial."""
+        assert self._judged is not None
+        began, work_before, before = self._judged
+        work, gains = self.work - work_before, self.gains
+        if total_work <= (1 + tuning.TRIAL) * began or work <= 0:
+            return False
+        self._judged = total_work, self.work, replace(gains)
+        if self.task.is_lumpy and before.own_best == math.inf:
+            return False  # One result shows no trend.
+        # A search that is behind earns what it would gain if its own labels improved as much again.
+        promise = before.own_best - 2 * gains.own_best + best_cost if before.own_best < math.inf else 0.0
         # One lucky find by a task that hardly ran says little.
-        rates = {
-            account: energy[account] / max(work[account], stretch / len(accounts)) for account in accounts
-        }
-        earned = (
-            max(1.0, self.first_share / 2**self.task.proves) * rates[self] / max(rates.values())
-            if any(rates.values())
-            else None
-        )
-        least = tuning.LEAST_MERIT * self.first_share
-        if self.task.proves:
-            pace, least = (
-                min(1.0, gap[self] / tuning.GOOD_PACE / max(work[self] / stretch, 0.25)),
-                least * store.hope,
-            )
-            earned = max(earned or 0.0, self.first_share * max(pace, store.hope / 2))
-        self.share = max(least, (self.share + (self.first_share if earned is None else earned)) / 2)
-        self._judged = now
+        work = max(work, tuning.LEAST_SHARE * (total_work - began))
+        merit = max(gains.energy - before.energy, promise) / work * total_work**2
+        self.merit = merit if self.merit is None else (self.merit + merit) / 2
+        pace = (gains.gap - before.gap) * (total_work - began) / work
+        pace = min(1.0, pace / tuning.GOOD_PACE)
+        self.pace = min(pace, (self.pace + pace) / 2)
+        return True
 
     def summary(self) -> dict[str, Any]:
         return {"task": self.task.name, "work": self.work, "rounds": self.rounds, "share": self.share}
 
 
-def _totals(accounts: list[Account]) -> dict[Account, tuple[float, float, float]]:
-    return {account: (account.work, account.gains.energy, account.gains.gap) for account in accounts}
+def share_out(accounts: list[Account], store: Store) -> None:
+    """A search earns by its merit beside the best one's, and a proof also by its pace and its hope."""
+    running, hope = [account for account in accounts if account.seats], store.hope
+    highest = max((account.merit or 0.0 for account in running), default=0.0)
+    for account in running:
+        first, merit = account.first_share, account.merit
+        earned = tuning.LEADING_SHARE * merit / highest if merit and highest else 0.0
+        if account.task.proves:
+            account.share = max(earned, first * max(account.pace, hope / 2))
+        elif account.task.is_finite or merit is None or not highest:
+            account.share = first
+        else:
+            account.share = max(earned * max(1.0, first / tuning.LEADING_SHARE), tuning.LEAST_SHARE * first)

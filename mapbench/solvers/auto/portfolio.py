@@ -1,9 +1,12 @@
 """`auto`'s tasks, one row each. Among those that wait equally long, the earlier row starts first."""
 
+from typing import Any
+
 from mapbench.solvers.auto import tuning
-from mapbench.solvers.auto.prove import prover, second_provers
+from mapbench.solvers.auto.prove import cpsat_task as cpsat
+from mapbench.solvers.auto.prove import dense, prover
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
-from mapbench.solvers.auto.search import balls, label_breeder, spin_breeder
+from mapbench.solvers.auto.search import balls, label_breeder, large_regions, spin_breeder
 from mapbench.solvers.auto.search.plain import in_rounds, solver
 from mapbench.solvers.auto.task import Task, Worker
 from mapbench.solvers.cuts import shortlist
@@ -19,6 +22,12 @@ def _is_image(problem: Subproblem) -> bool:
     return problem.graph.num_variables >= tuning.FEWEST_FUSED and shortlist.applies(problem.graph)
 
 
+def _expansion_share(problem: Subproblem) -> float:
+    """A cycle takes a cut for each label. With few labels, `shortlist` begins with the same cycles."""
+    labels = int(problem.graph.cardinalities.max())
+    return 30 / labels if labels > shortlist.FEW_LABELS and _is_image(problem) else 0
+
+
 def _tabu_share(problem: Subproblem) -> float:
     """A step reads every spin, so it pays where a flip touches many of them anyway."""
     return problem.has_spins * min(2.0, 20 * (problem.mean_degree + 5) / problem.graph.num_variables)
@@ -28,8 +37,9 @@ def _packing_share(problem: Subproblem) -> float:
     return 2 * packing.applies(problem.graph)
 
 
-def _vns_share(problem: Subproblem) -> float:
-    return 0 if problem.has_spins else 0.3 if _is_image(problem) else 2
+def _general_share(problem: Subproblem) -> float:
+    """Of a method for any labels: little where a method for this very kind of model applies."""
+    return 0 if problem.has_spins else 0.3 if _is_image(problem) or _packing_share(problem) else 2
 
 
 def _quench_share(problem: Subproblem) -> float:
@@ -39,7 +49,7 @@ def _quench_share(problem: Subproblem) -> float:
 
 def _proof_wait(problem: Subproblem) -> float:
     """On spins and images, good labels come first, and make the proof quicker too."""
-    return 40 if problem.has_spins or _is_image(problem) else 1
+    return 160 if problem.has_spins or _is_image(problem) else 4
 
 
 def _anneal(worker: Worker) -> None:
@@ -50,46 +60,36 @@ def _walk(worker: Worker) -> None:
     in_rounds("tabu", lambda run: tabu.rounds(run, worker.problem.spins))(worker)
 
 
+def _anneal_share(problem: Subproblem) -> float:
+    return 2 if problem.has_spins else _general_share(problem)
+
+
+def _anneal_wait(problem: Subproblem) -> float:
+    return 2 * _has_strips(problem) if problem.has_spins else 8
+
+
+_FIRST: dict[str, Any] = {"wait": 0, "is_finite": True}
+_SEARCH: dict[str, Any] = {"on": "searched", "copies": True}
+_POLISH: dict[str, Any] = {"on": "searched", "again": True}
+
 TASKS = (
-    Task("mincut", solver("mincut", "minimum cut"), lambda p: 4 * is_plainly_submodular(p.graph), wait=0),
-    Task("shortlist", in_rounds("shortlist", shortlist.rounds), lambda p: 4 * _is_image(p), wait=0),
-    Task("strips", spin_breeder.breed_by_strips, _has_strips, "breeder", "searched", wait=0, copies=True),
-    Task("tabu", _walk, _tabu_share, on="searched", wait=lambda p: 4 * (_tabu_share(p) < 1), copies=True),
-    Task("icm", solver("icm"), 1, wait=lambda p: 2 * (p.has_spins or _is_image(p))),
+    Task("mincut", solver("mincut", "minimum cut"), lambda p: 4 * is_plainly_submodular(p.graph), **_FIRST),
+    Task("shortlist", in_rounds("shortlist", shortlist.rounds), lambda p: 4 * _is_image(p), **_FIRST),
+    Task("strips", spin_breeder.breed_by_strips, _has_strips, "breeder", wait=0, **_SEARCH),
+    Task("tabu", _walk, _tabu_share, wait=lambda p: 2 * (_tabu_share(p) < 1), **_SEARCH),
+    Task("icm", solver("icm"), 1, wait=lambda p: 8 * (p.has_spins or _is_image(p))),
     Task("prover", prover.prove, 4, wait=_proof_wait, proves=True),
-    Task("packing", in_rounds("packing", packing.rounds), _packing_share, on="searched", copies=True),
-    Task("vns", in_rounds("vns", vns.rounds), _vns_share, on="searched", wait=4, copies=True),
-    Task("elimination", prover.eliminate, 4, "order"),
-    Task(
-        "anneals",
-        _anneal,
-        2,
-        "breeder",
-        "searched",
-        lambda p: _has_strips(p) if p.has_spins else 4,
-        copies=True,
-    ),
-    Task("quenches", label_breeder.breed_by_quenching, _quench_share, "breeder", "searched", wait=16),
-    Task("loc", balls.improve, 0.3, on="searched", wait=4, again=True),
-    Task("bp", solver("bp"), lambda p: 0.3 * (not p.has_spins), wait=8),
-    Task(
-        "dense search",
-        second_provers.search_dense_spins,
-        second_provers.dense_share,
-        "icm",
-        "core",
-        40,
-        proves=True,
-    ),
-    Task(
-        "cpsat",
-        second_provers.ask_cpsat,
-        second_provers.cpsat_share,
-        on="lean_core",
-        proves=True,
-        repeats=False,
-        is_due=second_provers.is_cpsat_due,
-    ),
+    Task("elimination", prover.eliminate, 4, "order", wait=4, is_finite=True),
+    Task("expansion", solver("expansion", listens=False), _expansion_share, wait=2, is_finite=True),
+    Task("packing", in_rounds("packing", packing.rounds), _packing_share, wait=2, **_SEARCH),
+    Task("bp", solver("bp", listens=False), _general_share, wait=4),
+    Task("anneals", _anneal, _anneal_share, "breeder", wait=_anneal_wait, is_lumpy=True, **_SEARCH),
+    Task("vns", in_rounds("vns", vns.rounds), _general_share, wait=8, **_SEARCH),
+    Task("quenches", label_breeder.breed_by_quenching, _quench_share, "breeder", "searched", wait=8),
+    Task("loc", balls.improve, 0.3, wait=2, **_POLISH),
+    Task("regions", large_regions.improve, 0.3, "breeder", wait=4, **_POLISH),
+    Task("dense search", dense.search, dense.share, "icm", "core", wait=_proof_wait, proves=True),
+    Task("cpsat", cpsat.ask, cpsat.share, on="lean_core", proves=True, repeats=False, is_due=cpsat.is_due),
     Task("trws", solver("trws"), 2, proves=True, instead_of="prover"),
     Task("annealing", solver("annealing"), 1, instead_of="anneals"),
 )

@@ -11,7 +11,7 @@ from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.memory import MemoryWatch, bytes_needed
 from mapbench.runtime.thread import NoThreadError, StoppableThread
 from mapbench.solvers.auto import tuning
-from mapbench.solvers.auto.merit import Account
+from mapbench.solvers.auto.merit import Account, share_out
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.store import Store
 from mapbench.solvers.auto.task import Task, Worker
@@ -52,7 +52,7 @@ class Scheduler:
         self._threads: list[StoppableThread[None]] = []
         self._errors: list[BaseException] = []
         self._lock, self._changed, self._halt = threading.RLock(), threading.Event(), threading.Event()
-        self._now = self._checkpoints = 0.0
+        self._now = self._checkpoints = self._work = 0.0
         self._first_round: float | None = None
 
     def run(self) -> None:
@@ -132,7 +132,7 @@ class Scheduler:
             account.seats = self._cores if task.copies else 1
             wait = 0 if account.work else task.wait(problem) if callable(task.wait) else task.wait
             for _ in range(account.seats):
-                seat = _Seat(account, problem, max(self._now, account.used), wait)
+                seat = _Seat(account, problem, max(self._now, account.used), wait / account.share)
                 self._waiting.append(seat)
                 self._seated.append(seat)
 
@@ -154,7 +154,8 @@ class Scheduler:
                 self._store.leave_out(task.name, error)
             return False
         seat.reserved = needed
-        seat.account.begin(self._accounts, self._store)
+        seat.account.begin(self._work)
+        share_out(self._accounts, self._store)
         self._threads = [*(thread for thread in self._threads if not thread.has_ended), seat.thread]
         return True
 
@@ -223,9 +224,9 @@ class Scheduler:
     def _charge(self, seat: _Seat, ends_round: bool) -> None:
         account, now = seat.account, self._meter()
         work, seat.charged = now - max(seat.charged, seat.since), now
-        account.work += work
+        account.work, self._work = account.work + work, self._work + work
         seat.used += work * account.seats / account.share
         if self._first_round is None and (ends_round or self._rounds is None):
             self._first_round = seat.used
-        if ends_round or account.task.proves:
-            account.judge(self._accounts, self._store)
+        if (ends_round or not account.task.is_lumpy) and account.judge(self._work, self._root.best_cost):
+            share_out(self._accounts, self._store)

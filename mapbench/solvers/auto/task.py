@@ -24,10 +24,14 @@ class Task:
     on: Literal["whole", "searched", "core", "lean_core"] = "whole"
     """The store's problem that it takes. When that changes, it starts afresh after its round."""
     wait: float | Callable[[Subproblem], float] = 1
-    """Before its first turn, in multiples of the run's first round, unless a core is idle."""
+    """Before its first turn, in multiples of the run's first round over its share, unless a core is idle."""
     proves: bool = False
     copies: bool = False
     """Whether one may run on each thread."""
+    is_finite: bool = False
+    """Whether it ends once it has nothing to gain, and so keeps its share until then."""
+    is_lumpy: bool = False
+    """Whether its gains come only at the ends of long rounds."""
     again: bool = False
     """Whether, once it has ended, better labels from another task give it more to do."""
     repeats: bool = True
@@ -40,8 +44,10 @@ class Task:
 @dataclass
 class Gains:
     energy: float = 0.0
+    own_best: float = math.inf
+    """The lowest cost that it has offered."""
     gap: float = 0.0
-    """Halvings and the like: the sum of -ln(the share of the gap or of the work that was left)."""
+    """The sum of -ln(the share of the gap or of the work that was left)."""
 
 
 @dataclass
@@ -70,7 +76,9 @@ class Worker:
     def offer(self, labels: Ints, step: str, problem: Subproblem | None = None) -> None:
         """The first feasible labels count as no gain."""
         root, problem = self.store.root, problem or self.problem
-        if problem.lifts and problem.constant + total_cost(problem.graph, labels) >= root.best_cost:
+        cost = problem.constant + total_cost(problem.graph, labels)
+        self.gains.own_best = min(self.gains.own_best, cost)
+        if cost >= root.best_cost:
             return
         labels = problem.lift(labels)
         with root.lock:
@@ -97,13 +105,13 @@ class Worker:
         """Note that this share of what the proof had left is done."""
         self.gains.gap -= math.log1p(-share) if share < 1 else -1.0
 
-    def linked(self, step: str, seconds: float = math.inf) -> Run:
-        """A run for a plain solver. It reports to the store, whose best labels it gets at each pause."""
+    def linked(self, step: str, seconds: float = math.inf, listens: bool = True) -> Run:
+        """A run for a plain solver. It reports to the store, and if it `listens` gets the best at pauses."""
         store, problem, root = self.store, self.problem, self.store.root
         # Read first: it is lowered before the core that it speaks of is shown.
         set_aside = math.inf if problem is store.whole else store.tree.set_aside
         part = self.run.part(problem.graph, seconds, root.integer_costs)
-        part.start, given, reported, bound = self.best(), None, None, 0.0
+        part.start, given, reported, bound = self.best() if listens else None, None, None, 0.0
 
         def forward(_: float, cost: float, __: float) -> None:
             nonlocal given, reported, bound
@@ -115,10 +123,12 @@ class Worker:
                 bound, rounding = part.bound, None if problem.lifts else part.bound_rounding
                 self.raise_bound(min(set_aside, problem.constant + bound), part.bound_source, step, rounding)
             root.note_progress(problem.constant + cost)
+            if not listens:
+                self.gains.own_best = min(self.gains.own_best, problem.constant + cost)
 
         def take_in() -> None:
             nonlocal given, reported
-            if root.best is not given:
+            if listens and root.best is not given:
                 given, reported = root.best, self.best()
                 if (cost := total_cost(problem.graph, reported)) < part.best_cost:
                     part.keep(reported, cost)

@@ -7,16 +7,16 @@ SHORTEST_TURN_SECONDS = 0.004
 """A switch refills the processor's caches, which should cost little beside a turn. It sets no share."""
 TRIAL = 0.3
 """A task is judged each time the work so far has grown by this share, so about three times a doubling."""
-LEAST_MERIT = 0.2
-"""Of its first share, a task keeps this much, since a slow starter may still win in the end."""
+LEAST_SHARE, LEADING_SHARE = 0.12, 2
+"""A search keeps so much of its first share, as a slow starter may yet win. The best has at least so much."""
 LONGEST_OPENING, LATEST_PROOF = 0.3, 0.15
 """Of the time limit. The first round may be a poor choice; and even a short run owes its user a bound."""
-GOOD_PACE = 0.2
-"""Of the gap, in a trial. A proof at this pace gains a digit in four doublings, and has all its share."""
+GOOD_PACE, FIRST_PACE = 0.4, 0.25
+"""The share of the gap that a proof with all the time must close in a trial; and its pace at first."""
 BRANCHABLE_GAP = 30
 """Branching takes time exponential in the gap, counted in a variable's mean cost. Hope fades beyond this."""
-LEAST_HOPE, FIRST_HOPE = 0.1, 0.25
-"""Even a hopeless proof gives a bound that users want, and no gap says much before the proof has begun."""
+LEAST_HOPE = 0.1
+"""Even a hopeless proof gives a bound that users want."""
 SMALLER_CORE, LARGER_TABLES = 0.7, 4
 """Searches start afresh on a core with at most this share of the labels, and this many times the entries."""
 HUB = 4
@@ -25,8 +25,8 @@ HUB = 4
 # Elimination, in entries of its buckets.
 QUICK_OPERATIONS = 4e6
 """As cheap as starting the other tasks."""
-OPENING_OPERATIONS, STALLED_OPERATIONS = 50, 1e4
-"""For each label: as cheap as a few sweeps of dual ascent, and as the sweeps that it takes to stall."""
+OPENING_OPERATIONS, STALLED_OPERATIONS = 300, 1e4
+"""For each label: as cheap as finding the order, and as the sweeps that it takes to stall."""
 OPERATIONS_PER_ENTRY = 8
 """For each entry of the tables: as cheap as one sweep."""
 OPERATIONS_PER_NODE, NODES_AHEAD = 2e6, 50
@@ -99,5 +99,9 @@ FAST_GROWTH, SLOW_GROWTH = 3, 1.1
 """Of anneals. At the first, the last is most of the work; at the second, the last ten are of a kind."""
 LONG_ANNEAL, MOST_ANNEAL = 200, 1e8
 """Sweeps: enough to pay for a recombination of its own; and the most that `annealing` takes."""
+RECOMBINED_SWEEPS = 1000
+"""Of 32 replicas of spins. Shorter anneals cost less than their recombination would."""
+FIRST_REGION_BUCKET = 1 << 8
+"""Regions of this width cost no more than finding their order. They widen when they gain nothing."""
 ANNEAL_SHARE = 0.88
 """Of the time left. The rest is for exact regions to mend what heat has left."""

@@ -28,7 +28,7 @@ from mapbench.solvers.messages.dual_ascent import DualAscent
 from mapbench.solvers.run import Run
 from mapbench.spare_memory import TooLargeError, fits
 
-_FEW_LABELS = 8
+FEW_LABELS = 8
 """With no more, cycles of cuts are cheaper than ranking the labels."""
 _MANY_LABELS = 100
 """With more, shortlists cost so little beside the ranking that they are first tried halfway through it."""
@@ -104,7 +104,7 @@ class _Search:
 
     def steps(self, max_rounds: int | None) -> Iterator[None]:
         expander = self._expander
-        if expander.num_labels <= _FEW_LABELS:
+        if expander.num_labels <= FEW_LABELS:
             yield from self._descend()
             with contextlib.suppress(TooLargeError):
                 yield from self._mend_seams()

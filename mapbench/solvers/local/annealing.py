@@ -7,9 +7,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from mapbench.errors import OptionError
+from mapbench.kernels.labels import heat_bath
+from mapbench.kernels.labels.table_rows import both_ways
 from mapbench.kernels.local import single_site
 from mapbench.kernels.spins.spin_graph import SpinGraph, has_spin_form, labels_of, spin_graph
-from mapbench.kernels.support.random import random_state
 from mapbench.model.arrays import Floats, Ints
 from mapbench.options import option
 from mapbench.result import StopReason
@@ -85,7 +86,7 @@ class Chain:
     def __init__(self, run: Run, spins: SpinGraph | None = None, is_even: bool = False) -> None:
         """Unless `is_even`, a temperature is that of a typical variable."""
         self.run, self.updates, self.is_complete = run, 0, True
-        self.random, self.population, self._scale = random_state(run.rng), None, 0.0
+        self.population, self._scale = None, 0.0
         if spins := spins or (spin_graph(run.graph) if has_spin_form(run.graph) else None):
             strengths, self._scale = coupling_scale(spins)
             self.population = Population(spins, strengths ** (0 if is_even else _WARMTH), run.rng)
@@ -107,7 +108,7 @@ class Chain:
                 least_rises.append(higher[0] - lowest)
         if not least_rises:
             return self._forbidden_price / 2, self._forbidden_price / 200
-        return float(np.quantile(typical_rises, 0.75)) / 2, float(np.quantile(least_rises, 0.25)) / 16
+        return float(np.quantile(typical_rises, 0.75)) / 3, float(np.quantile(least_rises, 0.25)) / 8
 
     def anneal(self, labels: Ints, temperatures: Floats | Cooling) -> bool:
         """Cool, descend and offer the end. Returns whether all sweeps ran."""
@@ -119,6 +120,8 @@ class Chain:
         run, count, total = self.run, len(labels), len(temperatures) * len(labels)
         if self.population:
             self.population.start(labels, len(temperatures))
+        else:
+            heat_bath.fill(self.bath, labels, self._forbidden_price)
         sweep = self.population.sweep if self.population else partial(self._sweep_labels, labels)
         update, self.is_complete = 0, True
         began, available = run.clock.seconds, max(share * run.seconds_left, 1e-9)
@@ -140,14 +143,12 @@ class Chain:
     def _forbidden_price(self) -> float:
         return forbidden_price(self.run.graph)
 
-    def _sweep_labels(self, labels: Ints, temperatures: Floats, first: int, work: int) -> int:
-        graph, costs = self.run.graph, np.empty(self._most_labels)
-        settings = temperatures, self._forbidden_price, self.random, costs
-        return single_site.sweep_labels(graph, self.run.incidence, labels, *settings, first, work)[0]
-
     @cached_property
-    def _most_labels(self) -> int:
-        return int(self.run.graph.cardinalities.max())
+    def bath(self) -> heat_bath.Bath:
+        return heat_bath.bath_for(both_ways(self.run.graph), self.run.incidence, self.run.rng)
+
+    def _sweep_labels(self, labels: Ints, temperatures: Floats, first: int, work: int) -> int:
+        return heat_bath.anneal(self.bath, labels, temperatures, self._forbidden_price, first, work)[0]
 
 
 def coupling_scale(graph: SpinGraph) -> tuple[Floats, float]:

@@ -33,23 +33,14 @@ def descend(run: Run, labels: Ints, max_sweeps: int = 1000) -> StopReason:
     cost = run.offer(labels)
     if graph.num_factors == 0:
         return run.solve_without_factors()
-    temperatures, ceiling = np.zeros(max_sweeps), forbidden_price(graph)
-    scratch, unused_random = np.empty(graph.cardinalities.max()), np.zeros(1, np.uint64)
+    ceiling, scratch = forbidden_price(graph), np.empty(graph.cardinalities.max())
     update, last_change, reason = 0, -1, StopReason.TIME_LIMIT
     try:
         for work in run.slices():
             # Updates past a full quiet round change nothing, so it does not matter where a slice ends.
             sweeps = min(max_sweeps, update // count + 2)
             update, changed, change = sweep_labels(
-                graph,
-                run.incidence,
-                labels,
-                temperatures[:sweeps],
-                ceiling,
-                unused_random,
-                scratch,
-                update,
-                work,
+                graph, run.incidence, labels, sweeps, ceiling, scratch, update, work
             )
             last_change, cost = max(last_change, changed), cost + change
             run.note_progress(cost)

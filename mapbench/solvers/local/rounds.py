@@ -25,7 +25,7 @@ class Meter:
         """Call `advance` with budgets, for its work and whether it has finished, until it has."""
         finished = False
         while not finished and (budget := next(self._slices, 0)):
-            work, finished = advance(min(budget, self._due - self.spent))
+            work, finished = advance(max(1, min(budget, self._due - self.spent)))
             yield from self.charge(work + finished * _WORK_PER_CALL)
 
     def charge(self, work: int) -> Iterator[None]:

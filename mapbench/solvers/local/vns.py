@@ -10,7 +10,6 @@ import numpy as np
 from mapbench.kernels.labels import heat_bath
 from mapbench.kernels.labels.neighbourhoods import improve, neighbourhoods_for
 from mapbench.kernels.labels.splicing import spliced
-from mapbench.kernels.labels.table_rows import both_ways
 from mapbench.model.arrays import Ints
 from mapbench.runtime.memory import require_room
 from mapbench.solvers.local.annealing import Chain
@@ -58,9 +57,9 @@ class _Search:
     """Each step improves labels in place."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self.meter, graph = run, Meter(run), both_ways(run.graph)
-        self.bath = heat_bath.bath_for(graph, run.incidence, run.rng)
-        self.hoods = neighbourhoods_for(graph, run.incidence, run.adjacency, run.rng)
+        self.run, self.meter, self.chain = run, Meter(run), Chain(run)
+        self.bath = self.chain.bath
+        self.hoods = neighbourhoods_for(self.bath.graph, run.incidence, run.adjacency, run.rng)
         self.price, self.known = forbidden_price(run.graph), math.inf
         self.largest = len(self.hoods.problem.variables)
         self.walk = walk = self.hoods.walk[0]
@@ -70,7 +69,7 @@ class _Search:
 
     @cached_property
     def temperatures(self) -> tuple[float, float]:
-        return Chain(self.run).natural_temperatures()
+        return self.chain.natural_temperatures()
 
     @property
     def is_behind(self) -> bool:
@@ -78,14 +77,14 @@ class _Search:
         return self.run.best_cost < self.known
 
     def anneal(self, labels: Ints, sweeps: int) -> Iterator[None]:
-        step, schedule = 0, (*self.temperatures, sweeps, self.price)
+        step, temperatures = 0, np.append(np.geomspace(*self.temperatures, sweeps), [0, 0])
 
         def advance(budget: int) -> tuple[int, bool]:
             nonlocal step
-            step, work = heat_bath.anneal(self.bath, labels, *schedule, step, budget)
-            return work, step == (sweeps + 3) * len(labels)
+            step, work = heat_bath.anneal(self.bath, labels, temperatures, self.price, step, budget)
+            return work, step == len(temperatures) * len(labels)
 
-        self.bath.costs[:] = self.run.graph.unary
+        self.meter.spent += heat_bath.fill(self.bath, labels, self.price)
         return self.meter.drive(advance)
 
     def cross(self, labels: Ints, partner: Ints) -> Iterator[None]:

@@ -58,7 +58,7 @@ class ClusterBp(MaxProduct):
             return super().search(run)
         require_messages(self.name, run.graph, self.memory_mb)
         try:
-            return in_child(partial(MaxProduct.search, self), run, int(run.rng.integers(2**31)))
+            return in_child(partial(MaxProduct.search, self), run)
         except OutOfTime:
             return StopReason.TIME_LIMIT
 

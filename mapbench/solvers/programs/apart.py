@@ -12,8 +12,6 @@ from contextlib import ExitStack
 from functools import partial
 from types import SimpleNamespace
 
-import numpy as np
-
 from mapbench.model.arrays import Ints
 from mapbench.result import BoundSource
 from mapbench.runtime.child import Child, Link
@@ -23,7 +21,7 @@ from mapbench.solvers.programs.supervision import supervise
 from mapbench.solvers.run import Run
 
 
-def in_child(work: Callable[[Run], Answer], run: Run, seed: int) -> Answer:
+def in_child(work: Callable[[Run], Answer], run: Run) -> Answer:
     """As `work(run)`, for work that can be pickled."""
     if run.out_of_time:
         raise OutOfTime
@@ -32,19 +30,21 @@ def in_child(work: Callable[[Run], Answer], run: Run, seed: int) -> Answer:
     except OSError:
         return work(run)
     try:
-        return supervise(run, partial(_relay, child, work, run, seed))
+        return supervise(run, partial(_relay, child, work, run))
     finally:
         child.root.kill()
 
 
-def _relay(child: Child, work: Callable[[Run], Answer], run: Run, seed: int, leash: Leash) -> Answer:
+def _relay(child: Child, work: Callable[[Run], Answer], run: Run, leash: Leash) -> Answer:
     """The parent's side: send the task, and hand all that comes back to the run."""
     # The count is all that a run needs of its model here.
     model = SimpleNamespace(num_factors=run.model.num_factors)
     deadline = time.time() + run.seconds_left
     with ExitStack() as cleanup, ExitStack() as pause:
         cleanup.callback(child.end)
-        child.send("task", (work, model, run.graph, run.integer_costs, deadline, seed, run.threads, run.best))
+        child.send(
+            "task", (work, model, run.graph, run.integer_costs, deadline, run.rng, run.threads, run.best)
+        )
         leash.interrupt = partial(child.send, "stop")
         while (message := child.receive())[0] != "lost":
             match message:
@@ -85,9 +85,9 @@ class _ReportingRun(Run):
 
 def _serve(link: Link) -> None:
     """The child's side."""
-    work, model, graph, integer_costs, deadline, seed, threads, best = link.receive()[1]
+    work, model, graph, integer_costs, deadline, rng, threads, best = link.receive()[1]
     with Clock().running() as clock:
-        budget = deadline - time.time(), np.random.default_rng(seed), threads
+        budget = deadline - time.time(), rng, threads
         run = _ReportingRun(model, graph, integer_costs, clock, *budget)
         run.link = link
 

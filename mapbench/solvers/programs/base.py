@@ -40,7 +40,7 @@ class ProgramSolver(Solver):
                 return StopReason.COMPLETED
             # Another process could not find a subclass that a script defines.
             if nonzeros > self.stoppable_nonzeros and self.is_built_in:
-                in_child(self.solve_program, run, draw_seed(run))
+                in_child(self.solve_program, run)
             else:
                 self.solve_program(run)
         except OutOfTime:

@@ -29,7 +29,7 @@ class LabelBreeder(Breeder):
         super().__init__(worker)
         self.chain, self.quenches = Chain(self.run), quenches
         self.temperatures = (0.0, 0.0) if quenches else self.chain.natural_temperatures()
-        self.lengths = AnnealLengths(self.run, tuning.FIRST_ANNEAL)
+        self.lengths = AnnealLengths(self.run, tuning.FIRST_ANNEAL, tuning.LONG_ANNEAL)
         self.balls = Loc().prepare(self.run.part(self.run.graph))
 
     def fresh(self, tournament: Tournament) -> Solution:
@@ -42,9 +42,15 @@ class LabelBreeder(Breeder):
         return solution
 
     def _annealed(self, sweeps: int) -> Solution:
-        # How hot is hot enough is only a guess, so it varies.
+        # How hot is hot enough is only a guess, so it varies among anneals of a kind.
         hot, cold = self.temperatures
-        return self.polished(self._cooled(Cooling(hot * 2 ** self.run.rng.uniform(-1, 1), cold, sweeps)))
+        return self.polished(
+            self._cooled(
+                Cooling(
+                    hot * 2 ** (self.run.rng.uniform(-1, 1) * (not self.lengths.is_growing)), cold, sweeps
+                )
+            )
+        )
 
     def _cooled(self, temperatures: Floats | Cooling) -> Solution:
         labels = self.run.rng.integers(self.run.graph.cardinalities, dtype=np.int32)

@@ -6,8 +6,20 @@ from mapbench.kernels.elimination.region import region_solver, solve_region
 from mapbench.kernels.structure.regions import swept
 from mapbench.model.arrays import Ints
 from mapbench.solvers.auto import tuning
+from mapbench.solvers.auto.task import Worker
 from mapbench.solvers.run import Run
 from mapbench.spare_memory import affordable
+
+
+def improve(worker: Worker) -> None:
+    """The best labels, with ever wider regions once narrow ones gain nothing."""
+    bucket = tuning.FIRST_REGION_BUCKET
+    for _ in worker.rounds():
+        labels, before = worker.best(), worker.gains.energy
+        solve_nearly_whole(worker.run, labels, bucket, attempts=1)
+        worker.offer(labels, "regions")
+        if worker.gains.energy == before and (bucket := 2 * bucket) > tuning.REGION_BUCKET:
+            return
 
 
 def solve_nearly_whole(run: Run, labels: Ints, bucket_entries: int, attempts: int) -> bool:

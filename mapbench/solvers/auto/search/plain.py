@@ -8,14 +8,14 @@ from mapbench.solvers.auto.task import Worker
 from mapbench.solvers.run import Run
 
 
-def solver(name: str, step: str | None = None) -> Callable[[Worker], None]:
-    """With its defaults, in one round."""
+def solver(name: str, step: str | None = None, listens: bool = True) -> Callable[[Worker], None]:
+    """With its defaults, in one round. Unless it `listens`, it starts afresh."""
     method = registry.configured(name, {})
 
     def work(worker: Worker) -> None:
         if next(worker.rounds(), False) is None:
             worker.store.book(step or name)
-            method.search(worker.linked(step or name))
+            method.search(worker.linked(step or name, listens=listens))
 
     return work
 

@@ -60,21 +60,37 @@ class SpinBreeder(Breeder):
             self.report(solution, step)
         return solution
 
+    def polished(self, solution: Solution) -> Solution:
+        return solution
+
 
 class StripBreeder(SpinBreeder):
     def __init__(self, worker: Worker) -> None:
         super().__init__(worker)
         self.strips = StripSweeper(self.run, self.graph)
+        self._worn_out: Ints | None = None
 
     def fresh(self, tournament: Tournament) -> Solution | None:
+        if self.best_reported < np.inf:
+            self._polish_best()
         spins = np.zeros(len(self.graph.field), np.int8)
         self.strips.sweep(spins)
         if self.best_reported == np.inf:
             self._scored(spins, "strips")
             if self.strips.mean_length < tuning.THIN_STRIPS and len(self.graph.neighbours) > 3 * len(spins):
+                self.has_given_up = True
                 return None
         self.strips.sweep(spins)
         return self._scored(spins, "strips")
+
+    def _polish_best(self) -> None:
+        """Work on the best labels for as long as that gains. They may be far better than any yet bred."""
+        if (best := self.worker.store.root.best) is not None and best is not self._worn_out:
+            before = self.adopted(self.worker.best())
+            if (after := self.polished(before)).cost < before.cost:
+                self.report(after, "strips")
+            else:
+                self._worn_out = best
 
     def polished(self, solution: Solution) -> Solution:
         self.strips.sweep(spins := solution.values.copy())
@@ -85,29 +101,25 @@ class AnnealingBreeder(SpinBreeder):
     def __init__(self, worker: Worker) -> None:
         super().__init__(worker)
         self.chain = Chain(self.run, self.graph)
-        self.lengths = AnnealLengths(self.run, 3 * tuning.FIRST_ANNEAL)
+        self.lengths = AnnealLengths(self.run, 3 * tuning.FIRST_ANNEAL, tuning.RECOMBINED_SWEEPS)
 
-    def fresh(self, tournament: Tournament) -> Solution:
+    def fresh(self, tournament: Tournament) -> Solution | None:
         def anneal(sweeps: int) -> Solution:
             return self._scored(spins_of(_annealed(self.chain, sweeps)), "annealing")
 
-        return self.lengths.annealed(tournament, anneal)
+        solution = self.lengths.annealed(tournament, anneal)
+        return solution if self.lengths.last >= tuning.RECOMBINED_SWEEPS else None
 
     def _solved(self, clusters: Run) -> tuple[Ints, bool]:
         """Clusters too entangled to eliminate are annealed, for a tenth of a parent's work."""
         keeps, exact = super()._solved(clusters)
         if not (exact or clusters.out_of_time):
-            sweeps = self.lengths.sweeps * min(
+            sweeps = self.lengths.last * min(
                 1.0, 0.1 * len(self.graph.neighbours) / len(clusters.graph.scope)
             )
-            rival = _annealed(Chain(clusters), max(tuning.FIRST_ANNEAL, round(sweeps / tuning.FAST_GROWTH)))
+            rival = _annealed(Chain(clusters), max(tuning.FIRST_ANNEAL, round(sweeps)))
             keeps = min(keeps, rival, key=lambda labels: total_cost(clusters.graph, labels))
         return keeps, exact
-
-    def polished(self, solution: Solution) -> Solution:
-        labels = self.labels(solution)
-        solve_nearly_whole(self.run, labels, tuning.SPIN_BUCKET // 16, attempts=4)
-        return self.adopted(labels)
 
 
 def _annealed(chain: Chain, sweeps: int) -> Ints:

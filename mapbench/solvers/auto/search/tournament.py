@@ -20,30 +20,27 @@ class Breeder(ABC):
     """Makes and recombines solutions of one graph, on one thread."""
 
     def __init__(self, worker: Worker) -> None:
-        self.worker, self.run = worker, worker.run
+        self.worker, self.run, self.has_given_up = worker, worker.run, False
 
     def breed(self, name: str) -> None:
         """Until the rounds run out, in one tournament with this task's other copies."""
         tournament = self.worker.store.shared(name, self.worker.problem, Tournament)
         for _ in self.worker.rounds():
-            if (solution := self.fresh(tournament)) is None:
+            if (solution := self.fresh(tournament)) is not None:
+                tournament.enter(self, solution)
+            if self.has_given_up:
                 return
-            tournament.enter(self, solution)
 
     def report(self, solution: Solution, step: str) -> None:
         self.worker.offer(self.labels(solution), step)
 
     @abstractmethod
     def fresh(self, tournament: "Tournament") -> Solution | None:
-        """A solution that owes nothing to the others; None to give up."""
+        """A solution that owes nothing to the others; None if it is not worth recombining."""
 
     @abstractmethod
     def combined(self, parents: list[Solution]) -> tuple[Solution, bool]:
         """No worse than the first parent, which is the best; and whether it is the best mixture of them."""
-
-    @abstractmethod
-    def polished(self, solution: Solution) -> Solution:
-        """After a round of exact moves on regions."""
 
     @abstractmethod
     def adopted(self, labels: Ints) -> Solution: ...
@@ -62,27 +59,10 @@ class Tournament:
         self.long_anneals: deque[Solution] = deque(maxlen=tuning.FEWEST_PARENTS - 1)
         self._levels: dict[int, list[Solution]] = defaultdict(list)
         self._parents: dict[int, int] = defaultdict(lambda: tuning.FIRST_PARENTS)
-        self._lock, self._polishing = threading.Lock(), threading.Lock()
-        self._worn_out: Ints | None = None
-
-    def _polish(self, breeder: Breeder) -> None:
-        """Work on the best labels for as long as that gains. They may be far better than any yet bred."""
-        best = breeder.worker.store.root.best
-        if best is None or best is self._worn_out or not self._polishing.acquire(blocking=False):
-            return
-        try:
-            before = breeder.adopted(breeder.worker.best())
-            after = breeder.polished(before)
-            if after.cost < before.cost:
-                breeder.report(after, "regions")
-            else:
-                self._worn_out = best
-        finally:
-            self._polishing.release()
+        self._lock = threading.Lock()
 
     def enter(self, breeder: Breeder, solution: Solution) -> None:
         """Make every recombination that `solution` completes."""
-        self._polish(breeder)
         level = 0
         while not breeder.run.out_of_time:
             with self._lock:
