@@ -8,6 +8,7 @@ from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.store import Store
 from mapbench.solvers.auto.task import Gains, Task
+from mapbench.solvers.run import Run
 
 
 @dataclass(eq=False)
@@ -32,16 +33,20 @@ class Account:
     _judged: tuple[float, float, Gains] | None = None
     """The run's work, its own work and its gains, when it was last judged."""
 
+    @property
+    def is_begun(self) -> bool:
+        return self._judged is not None
+
     def is_due(self, problem: Subproblem, best_cost: float) -> bool:
         return problem is not self._problem or (self.task.again and best_cost < self._cost_at_end)
 
     def open(self, problem: Subproblem) -> bool:
         """Whether the task applies."""
         if problem is not self._problem:
-            self._problem, self._cost_at_end, self.share = problem, -math.inf, 0.0
+            self._problem, self._cost_at_end, self.first_share = problem, -math.inf, 0.0
             share, has_work = self.task.share, self.task.proves or problem.graph.num_factors
             self.first_share = self.share = float(has_work and (share(problem) if callable(share) else share))
-        return self.share > 0
+        return self.first_share > 0
 
     def begin(self, total_work: float) -> None:
         if self._judged is None:
@@ -50,25 +55,25 @@ class Account:
     def close(self, used: float, best_cost: float) -> None:
         self.seats, self.used, self._cost_at_end = self.seats - 1, used, best_cost
 
-    def judge(self, total_work: float, best_cost: float) -> bool:
-        """If its trial is over, move its merit and a rising pace halfway to those of the trial."""
+    def judge(self, total_work: float, root: Run) -> bool:
+        """If its trial is over, move its merit and pace halfway to the trial's. A proof's is a doubling."""
         assert self._judged is not None
         began, work_before, before = self._judged
         work, gains = self.work - work_before, self.gains
-        if total_work <= (1 + tuning.TRIAL) * began or work <= 0:
+        if total_work <= (1 + tuning.TRIAL) * began or work <= self.task.proves * work_before:
             return False
         self._judged = total_work, self.work, replace(gains)
         if self.task.is_lumpy and before.own_best == math.inf:
             return False  # One result shows no trend.
         # A search that is behind earns what it would gain if its own labels improved as much again.
-        promise = before.own_best - 2 * gains.own_best + best_cost if before.own_best < math.inf else 0.0
+        promise = before.own_best - 2 * gains.own_best + root.best_cost if before.own_best < math.inf else 0.0
         # One lucky find by a task that hardly ran says little.
         work = max(work, tuning.LEAST_SHARE * (total_work - began))
         merit = max(gains.energy - before.energy, promise) / work * total_work**2
         self.merit = merit if self.merit is None else (self.merit + merit) / 2
-        pace = (gains.gap - before.gap) * (total_work - began) / work
-        pace = min(1.0, pace / tuning.GOOD_PACE)
-        self.pace = min(pace, (self.pace + pace) / 2)
+        pace = min(1.0, (gains.gap - before.gap) / tuning.GOOD_PACE)
+        # On one core the searches wait for all that a proof takes, so it gets no benefit of the doubt.
+        self.pace = pace if pace < self.pace and root.threads == 1 else (self.pace + pace) / 2
         return True
 
     def summary(self) -> dict[str, Any]:
@@ -76,15 +81,22 @@ class Account:
 
 
 def share_out(accounts: list[Account], store: Store) -> None:
-    """A search earns by its merit beside the best one's, and a proof also by its pace and its hope."""
-    running, hope = [account for account in accounts if account.seats], store.hope
+    """A search earns by its merit beside the best one's, and a proof by its pace and its hope.
+
+    A proof with hope has as much time as all the searches together, and at full pace twice as much.
+    """
+    running, hope = [account for account in accounts if account.seats and account.is_begun], store.hope
     highest = max((account.merit or 0.0 for account in running), default=0.0)
+    earned = {
+        account: tuning.LEADING_SHARE * (account.merit or 0.0) / (highest or 1.0) for account in running
+    }
+    searches = [account for account in running if not account.task.proves]
+    for account in searches:
+        is_judged = highest and account.merit is not None and not account.task.is_finite
+        least = tuning.LEAST_SHARE * account.first_share
+        account.share = max(earned[account], least) if is_judged else account.first_share
+    # A proof can use only one core, so with several it takes less from the searches.
+    together = (sum(account.share for account in searches) or 1.0) * min(2, store.root.threads)
     for account in running:
-        first, merit = account.first_share, account.merit
-        earned = tuning.LEADING_SHARE * merit / highest if merit and highest else 0.0
         if account.task.proves:
-            account.share = max(earned, first * max(account.pace, hope / 2))
-        elif account.task.is_finite or merit is None or not highest:
-            account.share = first
-        else:
-            account.share = max(earned * max(1.0, first / tuning.LEADING_SHARE), tuning.LEAST_SHARE * first)
+            account.share = max(earned[account], together * account.first_share * max(2 * account.pace, hope))

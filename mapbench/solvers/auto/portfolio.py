@@ -18,14 +18,10 @@ def _has_strips(problem: Subproblem) -> bool:
     return problem.has_spins and problem.mean_degree <= tuning.STRIP_DEGREE
 
 
-def _is_image(problem: Subproblem) -> bool:
-    return problem.graph.num_variables >= tuning.FEWEST_FUSED and shortlist.applies(problem.graph)
-
-
 def _expansion_share(problem: Subproblem) -> float:
     """A cycle takes a cut for each label. With few labels, `shortlist` begins with the same cycles."""
     labels = int(problem.graph.cardinalities.max())
-    return 30 / labels if labels > shortlist.FEW_LABELS and _is_image(problem) else 0
+    return 30 / labels if labels > shortlist.FEW_LABELS and problem.is_image else 0
 
 
 def _tabu_share(problem: Subproblem) -> float:
@@ -33,13 +29,9 @@ def _tabu_share(problem: Subproblem) -> float:
     return problem.has_spins * min(2.0, 20 * (problem.mean_degree + 5) / problem.graph.num_variables)
 
 
-def _packing_share(problem: Subproblem) -> float:
-    return 2 * packing.applies(problem.graph)
-
-
 def _general_share(problem: Subproblem) -> float:
     """Of a method for any labels: little where a method for this very kind of model applies."""
-    return 0 if problem.has_spins else 0.3 if _is_image(problem) or _packing_share(problem) else 2
+    return 0 if problem.has_spins else 0.3 if problem.is_image or problem.is_packing else 2
 
 
 def _quench_share(problem: Subproblem) -> float:
@@ -49,7 +41,7 @@ def _quench_share(problem: Subproblem) -> float:
 
 def _proof_wait(problem: Subproblem) -> float:
     """On spins and images, good labels come first, and make the proof quicker too."""
-    return 160 if problem.has_spins or _is_image(problem) else 4
+    return min(40, problem.graph.num_variables / 160) if problem.has_spins or problem.is_image else 0
 
 
 def _anneal(worker: Worker) -> None:
@@ -61,11 +53,11 @@ def _walk(worker: Worker) -> None:
 
 
 def _anneal_share(problem: Subproblem) -> float:
-    return 2 if problem.has_spins else _general_share(problem)
+    return 1.5 if problem.has_spins else _general_share(problem)
 
 
 def _anneal_wait(problem: Subproblem) -> float:
-    return 2 * _has_strips(problem) if problem.has_spins else 8
+    return 4 * _has_strips(problem) if problem.has_spins else 24
 
 
 _FIRST: dict[str, Any] = {"wait": 0, "is_finite": True}
@@ -74,22 +66,22 @@ _POLISH: dict[str, Any] = {"on": "searched", "again": True}
 
 TASKS = (
     Task("mincut", solver("mincut", "minimum cut"), lambda p: 4 * is_plainly_submodular(p.graph), **_FIRST),
-    Task("shortlist", in_rounds("shortlist", shortlist.rounds), lambda p: 4 * _is_image(p), **_FIRST),
-    Task("strips", spin_breeder.breed_by_strips, _has_strips, "breeder", wait=0, **_SEARCH),
-    Task("tabu", _walk, _tabu_share, wait=lambda p: 2 * (_tabu_share(p) < 1), **_SEARCH),
-    Task("icm", solver("icm"), 1, wait=lambda p: 8 * (p.has_spins or _is_image(p))),
-    Task("prover", prover.prove, 4, wait=_proof_wait, proves=True),
+    Task("shortlist", in_rounds("shortlist", shortlist.rounds), lambda p: 4 * p.is_image, **_FIRST),
+    Task("strips", spin_breeder.breed_by_strips, lambda p: 2 * _has_strips(p), "breeder", wait=0, **_SEARCH),
+    Task("tabu", _walk, _tabu_share, wait=lambda p: 4 * (_tabu_share(p) < 1), **_SEARCH),
+    Task("icm", solver("icm"), 1, wait=lambda p: 30 * (p.has_spins or p.is_image)),
+    Task("prover", prover.prove, 1, wait=_proof_wait, proves=True),
     Task("elimination", prover.eliminate, 4, "order", wait=4, is_finite=True),
     Task("expansion", solver("expansion", listens=False), _expansion_share, wait=2, is_finite=True),
-    Task("packing", in_rounds("packing", packing.rounds), _packing_share, wait=2, **_SEARCH),
-    Task("bp", solver("bp", listens=False), _general_share, wait=4),
+    Task("packing", in_rounds("packing", packing.rounds), lambda p: 2 * p.is_packing, wait=8, **_SEARCH),
+    Task("bp", solver("bp", listens=False), _general_share, wait=16),
     Task("anneals", _anneal, _anneal_share, "breeder", wait=_anneal_wait, is_lumpy=True, **_SEARCH),
-    Task("vns", in_rounds("vns", vns.rounds), _general_share, wait=8, **_SEARCH),
-    Task("quenches", label_breeder.breed_by_quenching, _quench_share, "breeder", "searched", wait=8),
-    Task("loc", balls.improve, 0.3, wait=2, **_POLISH),
-    Task("regions", large_regions.improve, 0.3, "breeder", wait=4, **_POLISH),
+    Task("vns", in_rounds("vns", vns.rounds), _general_share, wait=32, **_SEARCH),
+    Task("quenches", label_breeder.breed_by_quenching, _quench_share, "breeder", "searched", wait=30),
+    Task("loc", balls.improve, 0.3, wait=6, **_POLISH),
+    Task("regions", large_regions.improve, 0.3, "breeder", wait=16, **_POLISH),
     Task("dense search", dense.search, dense.share, "icm", "core", wait=_proof_wait, proves=True),
-    Task("cpsat", cpsat.ask, cpsat.share, on="lean_core", proves=True, repeats=False, is_due=cpsat.is_due),
-    Task("trws", solver("trws"), 2, proves=True, instead_of="prover"),
+    Task("cpsat", cpsat.ask, cpsat.share, on="lean_core", proves=True, wait=200, repeats=False),
+    Task("trws", solver("trws"), 1, proves=True, instead_of="prover"),
     Task("annealing", solver("annealing"), 1, instead_of="anneals"),
 )

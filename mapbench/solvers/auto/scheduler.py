@@ -65,6 +65,9 @@ class Scheduler:
                 if root.seconds_left <= root.setup_seconds:
                     break
                 watch.look()
+                if self._idle and self._rounds is None:
+                    with self._lock:
+                        self._hand_out_cores()
                 self._changed.wait(min(_POLL_SECONDS, root.seconds_left))
                 self._changed.clear()
         finally:
@@ -80,6 +83,8 @@ class Scheduler:
             for seat in self._waiting:
                 seat.since = self._meter()
                 seat.turn.release()
+        if self._store.is_done:
+            return
         deadline = time.monotonic() + (
             _GRACE_AFTER_CTRL_C if self._root.clock.interrupted else _GRACE_SECONDS
         )
@@ -90,29 +95,34 @@ class Scheduler:
         return self._root.clock.seconds if self._rounds is None else self._checkpoints
 
     def _hand_out_cores(self) -> None:
-        if self._halt.is_set() or self._store.is_done:
-            return
-        for account in self._accounts:
-            self._admit(account)
-        while self._idle and self._waiting:
-            seat = min(self._waiting, key=self._place)
+        while not (self._halt.is_set() or self._store.is_done):
+            for account in self._accounts:
+                self._admit(account)
+            if not (self._idle and (seat := self._next_seat())):
+                return
             self._waiting.remove(seat)
-            self._now = seat.used = seat.used if seat.thread else max(seat.used, self._now)
-            seat.wait, seat.since = 0.0, self._meter()
-            if seat.thread or self._started(seat):
-                self._idle -= 1
-                seat.turn.release()
-            else:
-                self._unseat(seat)
-                for account in self._accounts:
-                    self._admit(account)
+            if seat.thread is None:
+                seat.used = max(seat.used, self._now)
+                if getattr(self._store, seat.account.task.on) is not seat.problem or not self._started(seat):
+                    seat.account.close(seat.used, -math.inf)
+                    self._seated.remove(seat)
+                    continue
+            self._idle, self._now, seat.since = self._idle - 1, seat.used, self._meter()
+            seat.turn.release()
 
-    def _place(self, seat: _Seat) -> float:
-        if self._first_round is None:
-            return seat.used + seat.wait
-        if seat.account.task.proves and self._is_past(tuning.LATEST_PROOF):
-            return seat.used
-        return seat.used + seat.wait * self._first_round
+    def _next_seat(self) -> _Seat | None:
+        """Of those whose wait is over, the one that has used least. Else the next to be due."""
+        waited = self._work / self._first_round if self._first_round else 0.0
+        owes_bound = waited > tuning.FEWEST_OPENING_ROUNDS and self._is_past(tuning.LATEST_PROOF)
+        if ready := [
+            seat
+            for seat in self._waiting
+            if seat.thread or seat.wait <= waited or (owes_bound and seat.account.task.name == "prover")
+        ]:
+            return min(ready, key=lambda seat: seat.used)
+        if self._idle < self._cores and self._meter() < tuning.QUIET_SECONDS:
+            return None
+        return min(self._waiting, key=lambda seat: seat.wait, default=None)
 
     def _is_past(self, share: float) -> bool:
         return self._rounds is None and self._meter() > share * self._root.time_limit
@@ -125,14 +135,14 @@ class Scheduler:
         if task.instead_of and task.instead_of not in self._root.details.get("left_out", ()):
             return
         try:
-            applies = account.rounds != self._rounds and task.is_due(store) and account.open(problem)
+            applies = account.rounds != self._rounds and account.open(problem)
         except MemoryError as error:
             return store.leave_out(task.name, error)
         if applies:
             account.seats = self._cores if task.copies else 1
-            wait = 0 if account.work else task.wait(problem) if callable(task.wait) else task.wait
+            wait = task.wait(problem) if callable(task.wait) else task.wait
             for _ in range(account.seats):
-                seat = _Seat(account, problem, max(self._now, account.used), wait / account.share)
+                seat = _Seat(account, problem, max(self._now, account.used), wait / account.first_share)
                 self._waiting.append(seat)
                 self._seated.append(seat)
 
@@ -184,10 +194,6 @@ class Scheduler:
             self._seated.remove(seat)
         self._changed.set()
 
-    def _unseat(self, seat: _Seat) -> None:
-        seat.account.close(seat.used, -math.inf)
-        self._seated.remove(seat)
-
     def _goes_on(self, seat: _Seat) -> bool:
         account = seat.account
         if account.rounds == self._rounds or getattr(self._store, account.task.on) is not seat.problem:
@@ -216,6 +222,10 @@ class Scheduler:
             if not may_switch or self._halt.is_set() or self._store.is_done:
                 return
             self._charge(seat, ends_round=False)
+            shares = sum(account.share for account in self._accounts if account.seats and account.is_begun)
+            if self._cores > 1 and seat.account.task.proves and seat.account.share * self._cores >= shares:
+                seat.since = now  # It has earned a core of its own.
+                return
             self._waiting.append(seat)
             self._idle += 1
             self._hand_out_cores()
@@ -227,6 +237,6 @@ class Scheduler:
         account.work, self._work = account.work + work, self._work + work
         seat.used += work * account.seats / account.share
         if self._first_round is None and (ends_round or self._rounds is None):
-            self._first_round = seat.used
-        if (ends_round or not account.task.is_lumpy) and account.judge(self._work, self._root.best_cost):
+            self._first_round = self._work
+        if (ends_round or not account.task.is_lumpy) and account.judge(self._work, self._root):
             share_out(self._accounts, self._store)

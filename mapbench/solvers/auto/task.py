@@ -18,13 +18,13 @@ class Task:
     name: str
     work: Callable[["Worker"], object]
     share: float | Callable[[Subproblem], float]
-    """Its first share of the time, beside the others'; 0 if it does not apply."""
+    """Its first share: beside the other searches, or if it `proves` their sum. 0 if it does not apply."""
     memory: str | None = None
     """The name of its forecast in `runtime.memory`, unless that is its own."""
     on: Literal["whole", "searched", "core", "lean_core"] = "whole"
     """The store's problem that it takes. When that changes, it starts afresh after its round."""
     wait: float | Callable[[Subproblem], float] = 1
-    """Before its first turn, in multiples of the run's first round over its share, unless a core is idle."""
+    """Its share times the work before its first turn, in the run's first rounds. An idle core ends it."""
     proves: bool = False
     copies: bool = False
     """Whether one may run on each thread."""
@@ -36,7 +36,6 @@ class Task:
     """Whether, once it has ended, better labels from another task give it more to do."""
     repeats: bool = True
     """False if its rounds depend on the clock."""
-    is_due: Callable[[Store], bool] = lambda _: True
     instead_of: str | None = None
     """It runs only if that task was left out for its memory."""
 

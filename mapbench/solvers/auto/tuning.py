@@ -5,14 +5,18 @@ TURN = 0.02
 """Of the work so far: short beside the run, so that no task waits long."""
 SHORTEST_TURN_SECONDS = 0.004
 """A switch refills the processor's caches, which should cost little beside a turn. It sets no share."""
+QUIET_SECONDS = 0.02
+"""A few of Python's switches. Tasks that set up sooner would keep a quick proof from the interpreter."""
 TRIAL = 0.3
 """A task is judged each time the work so far has grown by this share, so about three times a doubling."""
 LEAST_SHARE, LEADING_SHARE = 0.12, 2
 """A search keeps so much of its first share, as a slow starter may yet win. The best has at least so much."""
 LONGEST_OPENING, LATEST_PROOF = 0.3, 0.15
 """Of the time limit. The first round may be a poor choice; and even a short run owes its user a bound."""
-GOOD_PACE, FIRST_PACE = 0.4, 0.25
-"""The share of the gap that a proof with all the time must close in a trial; and its pace at first."""
+FEWEST_OPENING_ROUNDS = 8
+"""In a run with time for fewer first rounds, a proof would hardly finish setting up."""
+GOOD_PACE, FIRST_PACE = 0.5, 0.5
+"""A proof at full pace cuts its gap by e to this power when it doubles its work. Its pace starts here."""
 BRANCHABLE_GAP = 30
 """Branching takes time exponential in the gap, counted in a variable's mean cost. Hope fades beyond this."""
 LEAST_HOPE = 0.1
@@ -77,8 +81,8 @@ MOST_DEPTH = 200
 """No deeper tree would finish, and Python's stack holds this one."""
 DENSE_DEGREE, DENSE_SPINS = 10, 500
 """From this degree the cycle relaxation costs more than it prunes. The search's matrices are n × n."""
-MOST_CPSAT_ENTRIES, CPSAT_NODES = 1_000_000, 16
-"""Its program has a column for each. It is asked only when branching does not end at once."""
+MOST_CPSAT_ENTRIES = 1_000_000
+"""Its program has a column for each."""
 CPSAT_ROUND = 16
 """Times the work so far, on a core of its own. It cannot pause, and each round starts afresh."""
 
@@ -93,14 +97,12 @@ THIN_STRIPS = 24
 """Strips that average fewer nodes than this show that the graph has no narrow bands."""
 STRIP_DEGREE = 12
 """A denser graph has no strips of bandwidth 8."""
-FIRST_ANNEAL, QUENCH = 10, 6
-"""Sweeps: the shortest anneal that beats a descent, and as many as a descent takes."""
-FAST_GROWTH, SLOW_GROWTH = 3, 1.1
+FIRST_ANNEAL, QUENCH = 30, 6
+"""Sweeps: the shortest anneal that outweighs its set-up, and as many as a descent takes."""
+FAST_GROWTH, SLOW_GROWTH = 4, 1.1
 """Of anneals. At the first, the last is most of the work; at the second, the last ten are of a kind."""
-LONG_ANNEAL, MOST_ANNEAL = 200, 1e8
-"""Sweeps: enough to pay for a recombination of its own; and the most that `annealing` takes."""
-RECOMBINED_SWEEPS = 1000
-"""Of 32 replicas of spins. Shorter anneals cost less than their recombination would."""
+LONG_ANNEAL, MOST_ANNEAL = 400, 1e8
+"""Sweeps: enough to pay for a recombination, or for 32 replicas of spins twice as many; and the most."""
 FIRST_REGION_BUCKET = 1 << 8
 """Regions of this width cost no more than finding their order. They widen when they gain nothing."""
 ANNEAL_SHARE = 0.88

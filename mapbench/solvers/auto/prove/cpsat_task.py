@@ -3,17 +3,12 @@
 from mapbench.solvers import registry
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
-from mapbench.solvers.auto.store import Store
 from mapbench.solvers.auto.task import Worker
 
 
 def share(core: Subproblem) -> float:
     """On spins, cycle inequalities do far better than its relaxation."""
-    return 2 * (not core.has_spins and core.size <= tuning.MOST_CPSAT_ENTRIES)
-
-
-def is_due(store: Store) -> bool:
-    return store.nodes >= tuning.CPSAT_NODES and not store.root.gap_closed
+    return 0.5 * (not core.has_spins and core.size <= tuning.MOST_CPSAT_ENTRIES)
 
 
 def ask(worker: Worker) -> None:
@@ -21,8 +16,8 @@ def ask(worker: Worker) -> None:
     with root.clock.paused():
         solver = registry.configured("cpsat", {})
     for _ in worker.rounds():
-        length = tuning.CPSAT_ROUND if root.threads > 1 else 1
+        length = tuning.CPSAT_ROUND if root.threads > 1 else 0.5
         part = worker.linked(solver.name, length * worker.store.hope * root.clock.seconds)
         solver.search(part)
-        if not part.out_of_time:
+        if root.gap_closed or not part.out_of_time:
             return

@@ -18,7 +18,7 @@ _WORK_A_ROUND = 1 << 16
 
 def share(core: Subproblem) -> float:
     is_dense = core.mean_degree >= tuning.DENSE_DEGREE and core.graph.num_variables <= tuning.DENSE_SPINS
-    return 4 * (is_dense and core.has_spins)
+    return is_dense and core.has_spins
 
 
 def search(worker: Worker) -> None:

@@ -69,6 +69,7 @@ class Prover:
         outcome = Outcome.SHRUNK
         while outcome == Outcome.SHRUNK:
             for stage in stages:
+                self.worker.run.pause()
                 if self.store.is_done:
                     return False
                 if (outcome := stage(at)) != Outcome.OPEN:

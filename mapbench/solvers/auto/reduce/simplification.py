@@ -32,9 +32,10 @@ def simplified(run: Run, problem: Subproblem, node: ProofNode, store: Store) -> 
         if not 0 < problem.size <= tuning.STILL_SHRINKING * size:
             return problem
         size = problem.size
-        if size < 4 * tuning.CHEAP_READ:
+        # Without fields the two labels of each spin are alike, so neither can be ruled out.
+        if size < 4 * tuning.CHEAP_READ and not problem.is_symmetric:
             problem = store.shrank("dead ends", problem, without_dominated(run, problem, node))
-        if not node.keeps_steps and suits_cycles(problem.graph):
+        if not node.keeps_steps and suits_cycles(problem.graph) and not problem.is_symmetric:
             problem = store.shrank("roof duality", problem, with_persistent_labels(run, problem))
         if problem.graph.num_variables:
             problem = store.shrank("low degrees", problem, without_low_degrees(run, problem, node))
@@ -79,6 +80,7 @@ def without_dominated(run: Run, problem: Subproblem, node: ProofNode) -> Subprob
 
 def with_persistent_labels(run: Run, problem: Subproblem) -> Subproblem:
     """Fix what roof duality decides in a binary pairwise graph. A certificate has no rule for this."""
+    run.pause()
     labels = decided_labels(Cut(double_cover(problem.graph)), run.slices())
     if labels is None or np.count_nonzero(labels != UNDECIDED) <= tuning.WORTHWHILE * len(labels):
         return problem

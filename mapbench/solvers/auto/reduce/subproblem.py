@@ -13,6 +13,8 @@ from mapbench.kernels.structure.adjacency import Incidence
 from mapbench.model.arrays import Floats, Ints, starts_of
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.reduce.cycle_start import CycleStart
+from mapbench.solvers.cuts import shortlist
+from mapbench.solvers.local import packing
 from mapbench.solvers.run import Links
 
 
@@ -61,16 +63,30 @@ class Subproblem:
         return has_spin_form(self.graph)
 
     @cached_property
+    def is_image(self) -> bool:
+        return self.graph.num_variables >= tuning.FEWEST_FUSED and shortlist.applies(self.graph)
+
+    @cached_property
+    def is_packing(self) -> bool:
+        return packing.applies(self.graph)
+
+    @cached_property
     def spins(self) -> SpinGraph:
         return spin_graph(self.graph)
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether flipping every spin changes no cost."""
+        graph = self.graph
+        if not (graph.num_factors and self.has_spins) or (graph.unary[0::2] != graph.unary[1::2]).any():
+            return False
+        tables = graph.tables[: len(graph.tables) // 4 * 4].reshape(-1, 4)
+        return bool((tables == tables[:, ::-1]).all() and not (graph.table_offset % 4).any())
 
     def with_fields(self) -> "Subproblem":
         """With the extra node fixed that a max-cut file joins to the others in place of fields."""
         graph = self.graph
-        if self.lifts or not (graph.num_factors and self.has_spins):
-            return self
-        tables = graph.tables.reshape(-1, 4)
-        if (graph.unary[0::2] != graph.unary[1::2]).any() or (tables != tables[:, ::-1]).any():
+        if self.lifts or not self.is_symmetric:
             return self
         degrees = np.bincount(graph.scope)
         if degrees[hub := int(degrees.argmax())] < tuning.HUB * self.mean_degree:

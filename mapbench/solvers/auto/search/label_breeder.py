@@ -1,6 +1,7 @@
 """Solutions of any graph: annealing and LOC-ALGO, and recombination over the parents' labels."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from mapbench.solvers.auto.search.tournament import Breeder, Solution, Tournamen
 from mapbench.solvers.auto.task import Worker
 from mapbench.solvers.local.annealing import Chain, Cooling
 from mapbench.solvers.local.loc import Loc
+from mapbench.solvers.local.loc_search import LocSearch
 
 
 def breed_by_annealing(worker: Worker) -> None:
@@ -29,28 +31,25 @@ class LabelBreeder(Breeder):
         super().__init__(worker)
         self.chain, self.quenches = Chain(self.run), quenches
         self.temperatures = (0.0, 0.0) if quenches else self.chain.natural_temperatures()
-        self.lengths = AnnealLengths(self.run, tuning.FIRST_ANNEAL, tuning.LONG_ANNEAL)
-        self.balls = Loc().prepare(self.run.part(self.run.graph))
+        self.lengths = AnnealLengths(self.run, tuning.LONG_ANNEAL)
 
-    def fresh(self, tournament: Tournament) -> Solution:
-        if self.quenches:
-            rivals = [self._cooled(np.zeros(tuning.QUENCH)) for _ in range(tuning.MOST_PARENTS)]
-            solution = self.polished(min(rivals, key=lambda rival: rival.cost))
-        else:
-            solution = self.lengths.annealed(tournament, self._annealed)
-        self.report(solution, "quenches" if self.quenches else "annealing and balls")
+    @cached_property
+    def balls(self) -> LocSearch:
+        return Loc().prepare(self.run.part(self.run.graph))
+
+    def fresh(self, tournament: Tournament) -> Solution | None:
+        if not self.quenches:
+            return self.lengths.annealed(tournament, self._annealed)
+        rivals = [self._cooled(np.zeros(tuning.QUENCH)) for _ in range(tuning.MOST_PARENTS)]
+        self.report(solution := self.polished(min(rivals, key=lambda rival: rival.cost)), "quenches")
         return solution
 
     def _annealed(self, sweeps: int) -> Solution:
         # How hot is hot enough is only a guess, so it varies among anneals of a kind.
         hot, cold = self.temperatures
-        return self.polished(
-            self._cooled(
-                Cooling(
-                    hot * 2 ** (self.run.rng.uniform(-1, 1) * (not self.lengths.is_growing)), cold, sweeps
-                )
-            )
-        )
+        hot *= 1 if self.lengths.is_growing else 2 ** self.run.rng.uniform(-1, 1)
+        self.report(solution := self._cooled(Cooling(hot, cold, sweeps)), "annealing")
+        return solution
 
     def _cooled(self, temperatures: Floats | Cooling) -> Solution:
         labels = self.run.rng.integers(self.run.graph.cardinalities, dtype=np.int32)

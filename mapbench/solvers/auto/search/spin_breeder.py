@@ -101,14 +101,13 @@ class AnnealingBreeder(SpinBreeder):
     def __init__(self, worker: Worker) -> None:
         super().__init__(worker)
         self.chain = Chain(self.run, self.graph)
-        self.lengths = AnnealLengths(self.run, 3 * tuning.FIRST_ANNEAL, tuning.RECOMBINED_SWEEPS)
+        self.lengths = AnnealLengths(self.run, 2 * tuning.LONG_ANNEAL)
 
     def fresh(self, tournament: Tournament) -> Solution | None:
         def anneal(sweeps: int) -> Solution:
             return self._scored(spins_of(_annealed(self.chain, sweeps)), "annealing")
 
-        solution = self.lengths.annealed(tournament, anneal)
-        return solution if self.lengths.last >= tuning.RECOMBINED_SWEEPS else None
+        return self.lengths.annealed(tournament, anneal)
 
     def _solved(self, clusters: Run) -> tuple[Ints, bool]:
         """Clusters too entangled to eliminate are annealed, for a tenth of a parent's work."""
