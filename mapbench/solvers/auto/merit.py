@@ -26,6 +26,8 @@ class Account:
     share: float = 0.0
     merit: float | None = None
     """Its gain for its work, times the square of the run's work: all gains fall off about so fast."""
+    gained_at: float = 0.0
+    """The run's work when it last had any."""
     pace: float = 0.0
     """Of a proof, from 0 to 1."""
     _problem: Subproblem | None = None
@@ -70,7 +72,9 @@ class Account:
         # One lucky find by a task that hardly ran says little.
         work = max(work, tuning.LEAST_SHARE * (total_work - began))
         merit = max(gains.energy - before.energy, promise) / work * total_work**2
-        self.merit = merit if self.merit is None else (self.merit + merit) / 2
+        kept = min(0.5, (began / total_work) ** math.log(2, 1 + tuning.TRIAL))
+        self.merit = merit if self.merit is None else kept * self.merit + (1 - kept) * merit
+        self.gained_at = total_work if merit > 0 else self.gained_at
         pace = min(1.0, (gains.gap - before.gap) / tuning.GOOD_PACE)
         # On one core the searches wait for all that a proof takes, so it gets no benefit of the doubt.
         self.pace = pace if pace < self.pace and root.threads == 1 else (self.pace + pace) / 2
@@ -80,23 +84,29 @@ class Account:
         return {"task": self.task.name, "work": self.work, "rounds": self.rounds, "share": self.share}
 
 
-def share_out(accounts: list[Account], store: Store) -> None:
+def share_out(accounts: list[Account], store: Store, total_work: float) -> None:
     """A search earns by its merit beside the best one's, and a proof by its pace and its hope.
 
     A proof with hope has as much time as all the searches together, and at full pace twice as much.
     """
-    running, hope = [account for account in accounts if account.seats and account.is_begun], store.hope
+    running = [account for account in accounts if account.seats and account.is_begun]
     highest = max((account.merit or 0.0 for account in running), default=0.0)
     earned = {
         account: tuning.LEADING_SHARE * (account.merit or 0.0) / (highest or 1.0) for account in running
     }
+    last_gain = max(account.gained_at for account in accounts)
+    is_stale = total_work > tuning.STALE * last_gain
+    # No proof can end before the optimum is found.
+    hope = store.hope * (1.0 if is_stale else max(1 - last_gain / (total_work or 1), tuning.GAINING_HOPE))
     searches = [account for account in running if not account.task.proves]
     for account in searches:
-        is_judged = highest and account.merit is not None and not account.task.is_finite
+        is_judged = highest and not is_stale and account.merit is not None and not account.task.is_finite
         least = tuning.LEAST_SHARE * account.first_share
         account.share = max(earned[account], least) if is_judged else account.first_share
     # A proof can use only one core, so with several it takes less from the searches.
     together = (sum(account.share for account in searches) or 1.0) * min(2, store.root.threads)
     for account in running:
         if account.task.proves:
-            account.share = max(earned[account], together * account.first_share * max(2 * account.pace, hope))
+            account.share = max(
+                earned[account] * (not is_stale), together * account.first_share * max(2 * account.pace, hope)
+            )

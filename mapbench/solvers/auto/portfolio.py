@@ -1,5 +1,6 @@
 """`auto`'s tasks, one row each. Among those that wait equally long, the earlier row starts first."""
 
+from collections.abc import Generator
 from typing import Any
 
 from mapbench.solvers.auto import tuning
@@ -12,6 +13,7 @@ from mapbench.solvers.auto.task import Task, Worker
 from mapbench.solvers.cuts import shortlist
 from mapbench.solvers.cuts.binary import is_plainly_submodular
 from mapbench.solvers.local import packing, tabu, vns
+from mapbench.solvers.run import Run
 
 
 def _has_strips(problem: Subproblem) -> bool:
@@ -41,7 +43,12 @@ def _quench_share(problem: Subproblem) -> float:
 
 def _proof_wait(problem: Subproblem) -> float:
     """On spins and images, good labels come first, and make the proof quicker too."""
-    return min(40, problem.graph.num_variables / 160) if problem.has_spins or problem.is_image else 0
+    return min(40, problem.graph.num_variables / 160) if problem.has_spins else problem.is_image
+
+
+def _image_rounds(run: Run) -> Generator[None, None, None]:
+    """Until it has chosen among shortlists once, any other task would only do the same more slowly."""
+    return (None for _ in shortlist.rounds(run) if run.details.get("rounds", 0) > 1)
 
 
 def _anneal(worker: Worker) -> None:
@@ -66,7 +73,7 @@ _POLISH: dict[str, Any] = {"on": "searched", "again": True}
 
 TASKS = (
     Task("mincut", solver("mincut", "minimum cut"), lambda p: 4 * is_plainly_submodular(p.graph), **_FIRST),
-    Task("shortlist", in_rounds("shortlist", shortlist.rounds), lambda p: 4 * p.is_image, **_FIRST),
+    Task("shortlist", in_rounds("shortlist", _image_rounds), lambda p: 4 * p.is_image, **_FIRST),
     Task("strips", spin_breeder.breed_by_strips, lambda p: 2 * _has_strips(p), "breeder", wait=0, **_SEARCH),
     Task("tabu", _walk, _tabu_share, wait=lambda p: 4 * (_tabu_share(p) < 1), **_SEARCH),
     Task("icm", solver("icm"), 1, wait=lambda p: 30 * (p.has_spins or p.is_image)),

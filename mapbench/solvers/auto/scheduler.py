@@ -165,7 +165,7 @@ class Scheduler:
             return False
         seat.reserved = needed
         seat.account.begin(self._work)
-        share_out(self._accounts, self._store)
+        share_out(self._accounts, self._store, self._work)
         self._threads = [*(thread for thread in self._threads if not thread.has_ended), seat.thread]
         return True
 
@@ -239,4 +239,4 @@ class Scheduler:
         if self._first_round is None and (ends_round or self._rounds is None):
             self._first_round = self._work
         if (ends_round or not account.task.is_lumpy) and account.judge(self._work, self._root):
-            share_out(self._accounts, self._store)
+            share_out(self._accounts, self._store, self._work)

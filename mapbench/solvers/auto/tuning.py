@@ -15,12 +15,14 @@ LONGEST_OPENING, LATEST_PROOF = 0.3, 0.15
 """Of the time limit. The first round may be a poor choice; and even a short run owes its user a bound."""
 FEWEST_OPENING_ROUNDS = 8
 """In a run with time for fewer first rounds, a proof would hardly finish setting up."""
+STALE = 4
+"""Once the run is this many times as long as at the last gain, the first shares are the better guess."""
 GOOD_PACE, FIRST_PACE = 0.5, 0.5
 """A proof at full pace cuts its gap by e to this power when it doubles its work. Its pace starts here."""
-BRANCHABLE_GAP = 30
+BRANCHABLE_GAP = 8
 """Branching takes time exponential in the gap, counted in a variable's mean cost. Hope fades beyond this."""
-LEAST_HOPE = 0.1
-"""Even a hopeless proof gives a bound that users want."""
+LEAST_HOPE, GAINING_HOPE = 0.1, 0.4
+"""Even a hopeless proof gives a bound that users want; and the share of its hope while searches gain."""
 SMALLER_CORE, LARGER_TABLES = 0.7, 4
 """Searches start afresh on a core with at most this share of the labels, and this many times the entries."""
 HUB = 4
@@ -93,14 +95,14 @@ REGION_BUCKET, SPIN_BUCKET = 1 << 14, 1 << 13
 """Tables of this size stay in the processor's cache."""
 REGION_PIECE, REGION_ENTRIES = 20_000, 1 << 24
 """Variables solved in one call, which keeps each call short; and the room for their tables."""
-THIN_STRIPS = 24
-"""Strips that average fewer nodes than this show that the graph has no narrow bands."""
+THIN_STRIPS = 20
+"""Strips that average fewer nodes than this, and than a third of √n, show a graph with no narrow bands."""
 STRIP_DEGREE = 12
 """A denser graph has no strips of bandwidth 8."""
 FIRST_ANNEAL, QUENCH = 30, 6
 """Sweeps: the shortest anneal that outweighs its set-up, and as many as a descent takes."""
-FAST_GROWTH, SLOW_GROWTH = 4, 1.1
-"""Of anneals. At the first, the last is most of the work; at the second, the last ten are of a kind."""
+FIRST_GROWTH, FAST_GROWTH, SLOW_GROWTH = 4, 2, 1.12
+"""Of anneals: while short; while each beats all recombination; and otherwise, so that ten are of a kind."""
 LONG_ANNEAL, MOST_ANNEAL = 400, 1e8
 """Sweeps: enough to pay for a recombination, or for 32 replicas of spins twice as many; and the most."""
 FIRST_REGION_BUCKET = 1 << 8

@@ -1,6 +1,5 @@
 """How long each of a breeder's anneals is."""
 
-import math
 from collections.abc import Callable
 
 from mapbench.solvers.auto import tuning
@@ -9,26 +8,28 @@ from mapbench.solvers.run import Run
 
 
 class AnnealLengths:
-    """They grow fast while a longer anneal gains more than recombination does, and slowly otherwise."""
+    """They grow fast while one anneal beats the recombination of all before it, and slowly otherwise."""
 
     def __init__(self, run: Run, long: int) -> None:
-        self._run, self.sweeps, self.last, self._long = run, float(tuning.FIRST_ANNEAL), 0.0, long
-        self._record, self._seconds_a_sweep, self.is_growing = math.inf, 0.0, True
+        self._run, self._long, self._seconds_a_sweep = run, long, 0.0
+        self.last, self.growth = tuning.FIRST_ANNEAL / tuning.FIRST_GROWTH, float(tuning.FIRST_GROWTH)
 
     def annealed(self, tournament: Tournament, anneal: Callable[[int], Solution]) -> Solution | None:
         """None if it was too short to be worth a recombination."""
-        run, sweeps, began = self._run, self.sweeps, self._run.clock.seconds
-        # Where a longer one could not follow, this one takes the rest of the time.
-        if (1 + tuning.FAST_GROWTH) * sweeps * self._seconds_a_sweep > run.seconds_left and self.is_growing:
-            sweeps = max(run.seconds_left / self._seconds_a_sweep, tuning.FIRST_ANNEAL)
-        solution = anneal(round(sweeps))
-        self.last, self._seconds_a_sweep = sweeps, (run.clock.seconds - began) / sweeps
-        self.is_growing = self._record - solution.cost > 2 * tournament.last_gain or sweeps < self._long / 2
-        self._record = min(self._record, solution.cost)
-        self.sweeps = min(
-            sweeps * (tuning.FAST_GROWTH if self.is_growing else tuning.SLOW_GROWTH), tuning.MOST_ANNEAL
+        run, began, sweeps = (
+            self._run,
+            self._run.clock.seconds,
+            min(self.growth * self.last, tuning.MOST_ANNEAL),
         )
+        # Where the next could not follow, this one takes the rest of the time.
+        if (1 + self.growth) * sweeps * self._seconds_a_sweep > run.seconds_left:
+            sweeps = max(run.seconds_left / self._seconds_a_sweep, tuning.FIRST_ANNEAL)
+        champion, solution = tournament.champion, anneal(round(sweeps))
+        self.last, self._seconds_a_sweep = sweeps, (run.clock.seconds - began) / sweeps
         if sweeps < self._long:
             return None
+        self.growth = (
+            tuning.FAST_GROWTH if not champion or solution.cost < champion.cost else tuning.SLOW_GROWTH
+        )
         tournament.long_anneals.append(solution)
         return solution

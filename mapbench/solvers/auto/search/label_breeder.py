@@ -47,7 +47,7 @@ class LabelBreeder(Breeder):
     def _annealed(self, sweeps: int) -> Solution:
         # How hot is hot enough is only a guess, so it varies among anneals of a kind.
         hot, cold = self.temperatures
-        hot *= 1 if self.lengths.is_growing else 2 ** self.run.rng.uniform(-1, 1)
+        hot *= 1 if self.lengths.growth > tuning.SLOW_GROWTH else 2 ** self.run.rng.uniform(-1, 1)
         self.report(solution := self._cooled(Cooling(hot, cold, sweeps)), "annealing")
         return solution
 

@@ -3,6 +3,8 @@
 The recombination is that of Houdayer and Martin, "Renormalization for discrete optimization" (1999).
 """
 
+import math
+
 import numpy as np
 
 from mapbench.kernels.factor_graph import total_cost
@@ -77,7 +79,8 @@ class StripBreeder(SpinBreeder):
         self.strips.sweep(spins)
         if self.best_reported == np.inf:
             self._scored(spins, "strips")
-            if self.strips.mean_length < tuning.THIN_STRIPS and len(self.graph.neighbours) > 3 * len(spins):
+            thin = min(tuning.THIN_STRIPS, math.sqrt(len(spins)) / 3)
+            if self.strips.mean_length < thin and len(self.graph.neighbours) > 3 * len(spins):
                 self.has_given_up = True
                 return None
         self.strips.sweep(spins)

@@ -54,8 +54,6 @@ class Tournament:
 
     def __init__(self) -> None:
         self.champion: Solution | None = None
-        self.last_gain = 0.0
-        """Of the latest recombination with the champion, over its best parent."""
         self.long_anneals: deque[Solution] = deque(maxlen=tuning.FEWEST_PARENTS - 1)
         self._levels: dict[int, list[Solution]] = defaultdict(list)
         self._parents: dict[int, int] = defaultdict(lambda: tuning.FIRST_PARENTS)
@@ -91,7 +89,6 @@ class Tournament:
         rivals.sort(key=lambda rival: rival.cost)
         winner = breeder.combined(rivals)[0] if len(rivals) > 1 else solution
         with self._lock:
-            self.last_gain = rivals[0].cost - winner.cost
             if self.champion is not None and winner.cost >= self.champion.cost:
                 return
             self.champion = winner
