@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mapbench.certificates.fingerprint import fingerprint
 from mapbench.model import Model
 from mapbench.options import checked
 from mapbench.result import Result, StopReason, TraceRow
@@ -61,7 +62,8 @@ def solve(
 
         def set_up() -> Run:
             run = attempt.set_up()
-            run.wants_proof = wants_proof
+            if wants_proof:
+                run.wants_proof, run.fingerprint = True, fingerprint(model)
             if progress:
                 run.on_progress = lambda *row: progress(verdict.trace_row(run, run, *row))
             return run

@@ -67,6 +67,8 @@ class Run(Incumbent):
     """Called between slices, where other work may take a turn on this thread's core."""
     wants_proof: bool = False
     """Whether the caller asked for a certificate."""
+    fingerprint: dict[str, Any] | None = None
+    """The model's, for that certificate. It is taken first, so as to fall within the time limit."""
 
     working: Ints | None = field(default=None, init=False)
     """Labels that the solver improves in place. They count if it is stopped before it can offer them."""

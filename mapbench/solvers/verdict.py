@@ -124,7 +124,7 @@ def _certified(run: Run, result: Result, total: Exact, allowed_gap: float) -> Re
     status = status_of(total, checkable, allowed_gap, run.model.cutoff)
     claimed_bound = None if status == Status.INFEASIBLE else rounded_down(checkable)
     claims = (None if result.assignment is None else result.energy, claimed_bound)
-    certificate = Certificate(fingerprint(run.model), result.assignment, *claims, proof)
+    certificate = Certificate(run.fingerprint or fingerprint(run.model), result.assignment, *claims, proof)
     suffices = status in (Status.OPTIMAL, Status.INFEASIBLE) or (
         status == result.status and shown >= run.bound
     )

@@ -26,7 +26,8 @@ class Auto(Solver):
     outside: bool = option(True, help="Let cpsat help with models that resist the prover.")
 
     def search(self, run: Run) -> StopReason:
-        opens = self.search_too and len(run.graph.scope) <= tuning.OPENING_SLOTS
+        is_small = run.graph.num_variables <= tuning.PROBE_NODES
+        opens = self.search_too and (is_small or run.seconds_left > tuning.OPENING_SETUPS * run.setup_seconds)
         if opens and opening.eliminated_at_once(run):
             return StopReason.COMPLETED
         if run.seconds_left <= run.setup_seconds:
@@ -37,8 +38,7 @@ class Auto(Solver):
             from mapbench.solvers.auto.scheduler import Scheduler
             from mapbench.solvers.auto.store import Store
 
-        dropped = {"elimination": opens, "cpsat": not self.outside}
-        tasks = [task for task in TASKS if not dropped.get(task.name)]
+        tasks = [task for task in TASKS if self.outside or task.name != "cpsat"]
         tasks = [task for task in tasks if self.search_too or "prover" in (task.name, task.instead_of)]
         store = Store(run, Subproblem.root(run.links), run.wants_proof, opens * opening.opening_budget(run))
         try:

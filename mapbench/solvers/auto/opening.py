@@ -17,9 +17,11 @@ from mapbench.solvers.run import Run
 from mapbench.spare_memory import fits
 
 
-def eliminated(run: Run, budget: float, largest_bucket: float = math.inf) -> BucketTree | None:
+def eliminated(
+    run: Run, budget: float, largest_bucket: float = math.inf, probed_width: int = 64
+) -> BucketTree | None:
     """The run's whole graph, if a short search finds an order within `budget` operations."""
-    plan = cheap_order(run, budget) if _looks_narrow(run, budget) else None
+    plan = cheap_order(run, budget) if _looks_narrow(run, budget, probed_width) else None
     if plan is None or plan.largest_bucket > largest_bucket:
         return None
     tree = BucketTree(run, plan, np.zeros(run.graph.num_variables, np.int32))
@@ -33,8 +35,9 @@ def opening_budget(run: Run) -> float:
 
 def eliminated_at_once(run: Run) -> bool:
     """Solve a model of low width outright, and say whether it was one."""
+    width = tuning.SURE_WIDTH if run.graph.num_variables > tuning.MOST_GAMBLED else 64
     with contextlib.suppress(OutOfTime, MemoryError):
-        if tree := eliminated(run, opening_budget(run)):
+        if tree := eliminated(run, opening_budget(run), probed_width=width):
             tree.prove()
             run.details["steps"] = [{"step": "elimination", "width": tree.width}]
             # A proof names only the variables that have a choice.
@@ -44,12 +47,15 @@ def eliminated_at_once(run: Run) -> bool:
     return False
 
 
-def _looks_narrow(run: Run, budget: float) -> bool:
+def _looks_narrow(run: Run, budget: float, width: int) -> bool:
     """Whether a few balls are cheap to eliminate, which costs far less to learn than for the whole graph."""
     graph, count = run.graph, run.graph.num_variables
     is_forest_sized = len(graph.scope) - graph.num_factors < count
-    if count <= 2 * tuning.PROBE_NODES or is_forest_sized or not fits(bytes_needed("order", graph)):
+    if count <= 2 * tuning.PROBE_NODES or is_forest_sized:
         return True
+    # A graph of width w has fewer than w edges for each node.
+    if graph.num_factors > math.log2(budget) * count or not fits(bytes_needed("order", graph)):
+        return False
     adjacency, members = run.adjacency, np.empty(tuning.PROBE_NODES + 1, np.int32)
     # Hubs go last in any order, where each adds just one to the width.
     is_hub, search = (
@@ -60,7 +66,7 @@ def _looks_narrow(run: Run, budget: float) -> bool:
         if not collect_ball(adjacency, centre, tuning.PROBE_RADIUS, members, is_hub)[1]:
             return False
         ball = members[: collect_ball(adjacency, centre, count, members, is_hub)[0]]
-        limits = OrderLimits(math.inf, 4 * budget * len(ball) / count, False, 1 << 62)
+        limits = OrderLimits(math.inf, 4 * budget * len(ball) / count, False, 1 << 62, width=width)
         if search.attempt(ball, len(ball), MIN_SIZE, limits) is None:
             return False
     return True

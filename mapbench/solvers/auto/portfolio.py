@@ -3,6 +3,8 @@
 from collections.abc import Generator
 from typing import Any
 
+import numpy as np
+
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove import cpsat_task as cpsat
 from mapbench.solvers.auto.prove import dense, prover
@@ -17,7 +19,9 @@ from mapbench.solvers.run import Run
 
 
 def _has_strips(problem: Subproblem) -> bool:
-    return problem.has_spins and problem.mean_degree <= tuning.STRIP_DEGREE
+    is_sparse = problem.has_spins and problem.mean_degree <= tuning.STRIP_DEGREE
+    # A hub puts the whole graph into one layer.
+    return is_sparse and np.diff(problem.spins.start).max() <= tuning.PROBE_NODES
 
 
 def _expansion_share(problem: Subproblem) -> float:
@@ -43,7 +47,7 @@ def _quench_share(problem: Subproblem) -> float:
 
 def _proof_wait(problem: Subproblem) -> float:
     """On spins and images, good labels come first, and make the proof quicker too."""
-    return min(40, problem.graph.num_variables / 160) if problem.has_spins else problem.is_image
+    return min(150, problem.graph.num_variables / 64) if problem.has_spins else 3 * problem.is_image
 
 
 def _image_rounds(run: Run) -> Generator[None, None, None]:
@@ -64,7 +68,7 @@ def _anneal_share(problem: Subproblem) -> float:
 
 
 def _anneal_wait(problem: Subproblem) -> float:
-    return 4 * _has_strips(problem) if problem.has_spins else 24
+    return 30 * _has_strips(problem) if problem.has_spins else 24
 
 
 _FIRST: dict[str, Any] = {"wait": 0, "is_finite": True}
@@ -74,18 +78,17 @@ _POLISH: dict[str, Any] = {"on": "searched", "again": True}
 TASKS = (
     Task("mincut", solver("mincut", "minimum cut"), lambda p: 4 * is_plainly_submodular(p.graph), **_FIRST),
     Task("shortlist", in_rounds("shortlist", _image_rounds), lambda p: 4 * p.is_image, **_FIRST),
-    Task("strips", spin_breeder.breed_by_strips, lambda p: 2 * _has_strips(p), "breeder", wait=0, **_SEARCH),
+    Task("strips", spin_breeder.breed_by_strips, lambda p: 4 * _has_strips(p), "breeder", wait=0, **_SEARCH),
     Task("tabu", _walk, _tabu_share, wait=lambda p: 4 * (_tabu_share(p) < 1), **_SEARCH),
     Task("icm", solver("icm"), 1, wait=lambda p: 30 * (p.has_spins or p.is_image)),
     Task("prover", prover.prove, 1, wait=_proof_wait, proves=True),
-    Task("elimination", prover.eliminate, 4, "order", wait=4, is_finite=True),
     Task("expansion", solver("expansion", listens=False), _expansion_share, wait=2, is_finite=True),
     Task("packing", in_rounds("packing", packing.rounds), lambda p: 2 * p.is_packing, wait=8, **_SEARCH),
     Task("bp", solver("bp", listens=False), _general_share, wait=16),
     Task("anneals", _anneal, _anneal_share, "breeder", wait=_anneal_wait, is_lumpy=True, **_SEARCH),
     Task("vns", in_rounds("vns", vns.rounds), _general_share, wait=32, **_SEARCH),
     Task("quenches", label_breeder.breed_by_quenching, _quench_share, "breeder", "searched", wait=30),
-    Task("loc", balls.improve, 0.3, wait=6, **_POLISH),
+    Task("loc", balls.improve, 0.3, wait=7, **_POLISH),
     Task("regions", large_regions.improve, 0.3, "breeder", wait=16, **_POLISH),
     Task("dense search", dense.search, dense.share, "icm", "core", wait=_proof_wait, proves=True),
     Task("cpsat", cpsat.ask, cpsat.share, on="lean_core", proves=True, wait=200, repeats=False),

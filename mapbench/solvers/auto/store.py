@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from mapbench.certificates.certificate import Step
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove.proof_tree import ProofNode
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
@@ -56,13 +55,6 @@ class Store:
             and core.size < tuning.LARGER_TABLES * searched.size
         ):
             self.searched = core
-
-    def take_proof(self, step: Step, bound: float) -> None:
-        """A whole proof in one step, in place of the prover's."""
-        tree = ProofNode(self.tree.keeps_steps)
-        tree.record(lambda: step, bound)
-        tree.set_aside = self.tree.set_aside
-        self.tree, self.is_exhausted = tree, True
 
     def shared(self, name: str, problem: Subproblem, make: Callable[[], Shared]) -> Shared:
         """One object for all the copies of a task that work on `problem`."""

@@ -41,8 +41,10 @@ MOST_OPERATIONS = 6e8
 """2.4 GB of messages."""
 MOST_CHECKABLE_OPERATIONS, MOST_CHECKABLE_BUCKET = 1e8, 1 << 24
 """Seconds of work for the checker, and a quarter of the bucket that it refuses."""
-OPENING_SLOTS = 500_000
-"""Of all scopes. On more, finding the neighbours would itself delay the first answer."""
+OPENING_SETUPS = 15
+"""Times the reading of the model. With less time, elimination could end with no answer at all."""
+MOST_GAMBLED, SURE_WIDTH = 20_000, 6
+"""On more variables a failed search for an order delays the first answer, so the balls must be this thin."""
 PROBE_NODES, PROBE_RADIUS = 1000, 12
 """A ball that shows whether a graph is wide. In the plane it takes a larger radius to hold so many."""
 

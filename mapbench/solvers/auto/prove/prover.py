@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from mapbench.result import BoundSource
 from mapbench.solvers.auto import opening, tuning
 from mapbench.solvers.auto.prove.bounding import OpenNode, Outcome
 from mapbench.solvers.auto.prove.branching import choose_split
@@ -22,17 +21,6 @@ from mapbench.solvers.auto.task import Gains, Worker
 
 def prove(worker: Worker) -> None:
     Prover(worker, worker.rounds()).prove()
-
-
-def eliminate(worker: Worker) -> None:
-    """The opening, for a model so large that it must share the time."""
-    store, problem = worker.store, worker.problem
-    if tree := opening.eliminated(worker.run, opening.opening_budget(worker.run)):
-        worker.offer(tree.decode(), "elimination")
-        value = problem.constant + tree.value()
-        rounding = tree.error(value) / value if 0 < value < math.inf and not problem.lifts else None
-        worker.raise_bound(value, BoundSource.EXACT_METHOD, "elimination", rounding)
-        store.take_proof({"step": "solve", "variables": problem.names[tree.order]}, value)
 
 
 class Prover:
