@@ -158,16 +158,16 @@ def test_restriction_reserves_nothing_for_tables_that_stay_shared(spare):
         restricted(graph, np.arange(len(graph.unary)) % 64 > 0)
 
 
-@pytest.mark.parametrize(
-    ("megabytes", "steps"), [(4, {"icm", "expansion", "trws"}), (1.5, {"icm", "expansion"})]
-)
-def test_auto_takes_turns_among_what_fits(spare, megabytes, steps):
+@pytest.mark.parametrize("megabytes", [4, 1.5])
+def test_auto_goes_on_with_what_fits(spare, megabytes):
     model = image(40, 24)
     expanded = mb.solve(model, "expansion").energy
     spare(megabytes)
     result = mb.solve(model, time_limit=2, certificate=True)
-    assert steps <= {step["step"] for step in result.details["steps"]}
-    assert ("trws" in result.details["left_out"]) == ("trws" not in steps)
+    left_out = result.details["left_out"]
+    assert {"shortlist", "expansion", "icm"} <= {step["step"] for step in result.details["steps"]}
+    assert "prover" in left_out
+    assert (result.bound_source == "dual solution") == (megabytes == 4) == ("trws" not in left_out)
     assert result.lower_bound <= result.energy <= 1.02 * expanded
     assert mb.verify(model, result.certificate).valid
 

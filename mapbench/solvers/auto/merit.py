@@ -90,23 +90,20 @@ def share_out(accounts: list[Account], store: Store, total_work: float) -> None:
     A proof with hope has as much time as all the searches together, and at full pace twice as much.
     """
     running = [account for account in accounts if account.seats and account.is_begun]
-    highest = max((account.merit or 0.0 for account in running), default=0.0)
-    earned = {
-        account: tuning.LEADING_SHARE * (account.merit or 0.0) / (highest or 1.0) for account in running
-    }
+    searches = [account for account in running if not account.task.proves]
+    highest = max((account.merit or 0.0 for account in searches), default=0.0)
     last_gain = max(account.gained_at for account in accounts)
     is_stale = total_work > tuning.STALE * last_gain
     # No proof can end before the optimum is found.
     hope = store.hope * (1.0 if is_stale else max(1 - last_gain / (total_work or 1), tuning.GAINING_HOPE))
-    searches = [account for account in running if not account.task.proves]
     for account in searches:
-        is_judged = highest and not is_stale and account.merit is not None and not account.task.is_finite
-        least = tuning.LEAST_SHARE * account.first_share
-        account.share = max(earned[account], least) if is_judged else account.first_share
+        account.share = account.first_share
+        if highest and account.merit is not None and not (is_stale or account.task.is_finite):
+            account.share = max(
+                tuning.LEADING_SHARE * account.merit / highest, tuning.LEAST_SHARE * account.share
+            )
     # A proof can use only one core, so with several it takes less from the searches.
     together = (sum(account.share for account in searches) or 1.0) * min(2, store.root.threads)
     for account in running:
         if account.task.proves:
-            account.share = max(
-                earned[account] * (not is_stale), together * account.first_share * max(2 * account.pace, hope)
-            )
+            account.share = together * account.first_share * max(2 * account.pace, hope)

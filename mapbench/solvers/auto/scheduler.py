@@ -97,6 +97,9 @@ class Scheduler:
     def _hand_out_cores(self) -> None:
         while not (self._halt.is_set() or self._store.is_done):
             for account in self._accounts:
+                # Asking whether a task applies can cost a pass, which the first round need not await.
+                if self._first_round is None and sum(not seat.wait for seat in self._waiting) >= self._idle:
+                    break
                 self._admit(account)
             if not (self._idle and (seat := self._next_seat())):
                 return

@@ -26,7 +26,7 @@ LEAST_HOPE, GAINING_HOPE = 0.1, 0.4
 SMALLER_CORE, LARGER_TABLES = 0.7, 4
 """Searches start afresh on a core with at most this share of the labels, and this many times the entries."""
 HUB = 4
-"""Times the mean degree. In a model without fields, so busy a variable stands in for them."""
+"""A variable with this many times the mean degree, beside one in so many others, stands in for fields."""
 
 # Elimination, in entries of its buckets.
 QUICK_OPERATIONS = 4e6
@@ -97,8 +97,8 @@ REGION_BUCKET, SPIN_BUCKET = 1 << 14, 1 << 13
 """Tables of this size stay in the processor's cache."""
 REGION_PIECE, REGION_ENTRIES = 20_000, 1 << 24
 """Variables solved in one call, which keeps each call short; and the room for their tables."""
-THIN_STRIPS = 20
-"""Strips that average fewer nodes than this, and than a third of √n, show a graph with no narrow bands."""
+THIN_STRIPS, STRIP_TRIES = 20, 8
+"""Strips that average fewer nodes, and under √n / 3, in so many sweeps show a graph without bands."""
 STRIP_DEGREE = 12
 """A denser graph has no strips of bandwidth 8."""
 FIRST_ANNEAL, QUENCH = 30, 6

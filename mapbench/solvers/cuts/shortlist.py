@@ -28,7 +28,7 @@ from mapbench.solvers.messages.dual_ascent import DualAscent
 from mapbench.solvers.run import Run
 from mapbench.spare_memory import TooLargeError, fits
 
-FEW_LABELS = 8
+FEW_LABELS = 16
 """With no more, cycles of cuts are cheaper than ranking the labels."""
 _MANY_LABELS = 100
 """With more, shortlists cost so little beside the ranking that they are first tried halfway through it."""

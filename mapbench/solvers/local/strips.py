@@ -24,7 +24,8 @@ class StripSweeper:
             np.empty(count, np.uint32),
         )
         self.trellis = trellis_for(graph, _WIDTH, _NOISE)
-        self.thickness, self.mean_length = float(_WIDTH), 0.0
+        self.thickness, self.sweeps, self.most_layers, self.longest = float(_WIDTH), 0, 0, 0.0
+        """The last is the largest mean length of a sweep's strips."""
 
     def sweep(self, spins: Ints) -> None:
         """Re-solve every spin once, in strips that run a new way each time. Unset spins are 0."""
@@ -35,7 +36,8 @@ class StripSweeper:
         strips, self.thickness = plan_strips(
             graph, self.layers, layers, run.rng.random(), self.thickness, _WIDTH, self.strips, self.blocked
         )
-        self.mean_length, strip = count / strips, 0
+        self.sweeps, self.most_layers = self.sweeps + 1, max(self.most_layers, layers)
+        self.longest, strip = max(self.longest, count / strips), 0
         for work in run.slices(1 << 25):
             strip = solve_strips(graph, self.strips, strip, strips, self.trellis, spins, self.random, work)
             if strip == strips:

@@ -89,7 +89,9 @@ class Subproblem:
         if self.lifts or not self.is_symmetric:
             return self
         degrees = np.bincount(graph.scope)
-        if degrees[hub := int(degrees.argmax())] < tuning.HUB * self.mean_degree:
+        if degrees[hub := int(degrees.argmax())] < max(
+            tuning.HUB * self.mean_degree, graph.num_variables / tuning.HUB
+        ):
             return self
         return replace(self.keeping(np.arange(len(graph.unary)) != 2 * hub + 1), pinned=hub)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 
 from mapbench.solvers import registry
+from mapbench.solvers.auto import opening, tuning
 from mapbench.solvers.auto.task import Worker
 from mapbench.solvers.run import Run
 
@@ -18,6 +19,13 @@ def solver(name: str, step: str | None = None, listens: bool = True) -> Callable
             method.search(worker.linked(step or name, listens=listens))
 
     return work
+
+
+def eliminate(worker: Worker) -> None:
+    """At any cost that memory allows, for a model that is too wide for the prover's budgets so far."""
+    run = worker.linked("elimination", listens=False)
+    if next(worker.rounds(), False) is None and (tree := opening.eliminated(run, tuning.MOST_OPERATIONS)):
+        tree.prove()
 
 
 def in_rounds(name: str, rounds: Callable[[Run], Generator[None, None, None]]) -> Callable[[Worker], None]:

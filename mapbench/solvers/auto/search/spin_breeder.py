@@ -72,18 +72,20 @@ class StripBreeder(SpinBreeder):
         self.strips = StripSweeper(self.run, self.graph)
         self._worn_out: Ints | None = None
 
-    def fresh(self, tournament: Tournament) -> Solution | None:
-        if self.best_reported < np.inf:
+    def fresh(self, tournament: Tournament) -> Solution:
+        is_first, spins = self.best_reported == np.inf, np.zeros(len(self.graph.field), np.int8)
+        if not is_first:
             self._polish_best()
-        spins = np.zeros(len(self.graph.field), np.int8)
         self.strips.sweep(spins)
-        if self.best_reported == np.inf:
+        if is_first:
             self._scored(spins, "strips")
-            thin = min(tuning.THIN_STRIPS, math.sqrt(len(spins)) / 3)
-            if self.strips.mean_length < thin and len(self.graph.neighbours) > 3 * len(spins):
-                self.has_given_up = True
-                return None
         self.strips.sweep(spins)
+        # The length of strips varies with their start, so a graph with many layers gets more tries.
+        strips, side = self.strips, math.sqrt(len(spins))
+        is_thin = strips.longest < min(tuning.THIN_STRIPS, side / 3) and len(self.graph.neighbours) > 3 * len(
+            spins
+        )
+        self.has_given_up = is_thin and (2 * strips.most_layers < side or strips.sweeps > tuning.STRIP_TRIES)
         return self._scored(spins, "strips")
 
     def _polish_best(self) -> None:

@@ -26,10 +26,11 @@ class Breeder(ABC):
         """Until the rounds run out, in one tournament with this task's other copies."""
         tournament = self.worker.store.shared(name, self.worker.problem, Tournament)
         for _ in self.worker.rounds():
-            if (solution := self.fresh(tournament)) is not None:
-                tournament.enter(self, solution)
+            solution = self.fresh(tournament)
             if self.has_given_up:
                 return
+            if solution is not None:
+                tournament.enter(self, solution)
 
     def report(self, solution: Solution, step: str) -> None:
         self.worker.offer(self.labels(solution), step)
