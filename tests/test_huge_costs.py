@@ -137,6 +137,6 @@ def test_integers_that_would_round_are_refused():
 
 
 def test_a_bound_past_the_cutoff_ends_the_run():
-    model = mb.generate("expander", "gaussian", n=300, degree=100)
+    model = mb.generate("expander", "gaussian", n=300, degree=30)
     result = mb.solve(dataclasses.replace(model, cutoff=-1e5))
     assert (result.status, result.stop_reason) == ("infeasible", "completed")

@@ -108,7 +108,9 @@ class Chain:
                 least_rises.append(higher[0] - lowest)
         if not least_rises:
             return self._forbidden_price / 2, self._forbidden_price / 200
-        return float(np.quantile(typical_rises, 0.75)) / 3, float(np.quantile(least_rises, 0.25)) / 8
+        # A forbidden entry makes a move wait for another one, which takes more heat.
+        divisor = 2 if run.graph.tables.max() == math.inf else 3
+        return float(np.quantile(typical_rises, 0.75)) / divisor, float(np.quantile(least_rises, 0.25)) / 8
 
     def anneal(self, labels: Ints, temperatures: Floats | Cooling) -> bool:
         """Cool, descend and offer the end. Returns whether all sweeps ran."""
