@@ -163,11 +163,11 @@ def _source_entry(source: _Source, factor: int, index: int) -> int:
 
 
 @inlined
-def _entry(source: _Source, factor: int, index: int, sliced: bool) -> float:
-    """Of the table over the free variables, with the weight's sign."""
-    place = unsigned(_source_entry(source, signed(factor), signed(index))) if sliced else index
-    entry = source.entries[unsigned(source.table_start[unsigned(source.table_index[factor])]) + place]
-    return -entry if source.weights[factor] < 0 else entry
+def _entry(source: _Source, factor: int, first: int, index: int, sliced: bool) -> float:
+    """Of the table over the free variables."""
+    return source.entries[
+        first + (unsigned(_source_entry(source, signed(factor), signed(index))) if sliced else index)
+    ]
 
 
 @inlined
@@ -228,7 +228,8 @@ def _fill(
         table, scale = unsigned(source.table_index[factor]), abs(source.weights[factor])
         begin, stop = unsigned(source.scope_start[factor]), unsigned(source.scope_start[factor + one])
         key, free = table + table + unsigned(source.weights[factor] < 0), stop - begin
-        size, sliced = unsigned(source.table_start[table + one] - source.table_start[table]), False
+        first, sign = unsigned(source.table_start[table]), 1.0 - 2.0 * (source.weights[factor] < 0)
+        size, sliced = unsigned(source.table_start[table + one]) - first, False
         if all_free and free == 2 and copies.place[key] and (not whole or signed(table) == whole_table):
             count, sums = _fill_shared_edges(source, graph, copies, signed(factor), signed(kept), whole, sums)
             factor, kept, slots = (
@@ -255,30 +256,36 @@ def _fill(
         copy = copies.place[key] if shareable else 0
         low, inexact = (copies.lowest[key], copies.inexact[key]) if copy else (np.inf, 0.0)
         for index in range(unsigned(0) if copy else size):
-            entry = _entry(source, factor, index, sliced)
+            entry = sign * _entry(source, factor, first, index, sliced)
             low = entry if entry < low else low
         if low == np.inf:
             low, impossible = 0.0, signed(factor)
         if whole and not (copy and signed(table) == whole_table and scale == np.floor(scale)):
             is_whole = copy > 0
             for index in range(size):
-                entry = _entry(source, factor, index, sliced)
+                entry = sign * _entry(source, factor, first, index, sliced)
                 whole &= scale * entry == np.floor(scale * entry)
                 # The two can differ where a product is whole only by rounding.
                 integer &= whole and scale * entry - scale * low == scale * (entry - low)
                 is_whole &= entry == np.floor(entry)
+                if not whole:
+                    break
             whole_table = signed(table) if is_whole else whole_table
 
         if free == one:
             variable = unsigned(graph.scope[slots])
             home, merged[variable] = unsigned(graph.unary_start[variable]), merged[variable] + 1
             for index in range(size):
-                graph.unary[home + index] += scale * _entry(source, factor, index, sliced) - scale * low
+                graph.unary[home + index] += (
+                    scale * (sign * _entry(source, factor, first, index, sliced)) - scale * low
+                )
         elif free > one:
             for index in range(unsigned(0) if copy else size):
-                entry = _entry(source, factor, index, sliced)
-                graph.tables[used + index] = entry - low
-                inexact = inexact if _scales_exactly(entry) else abs(low)
+                graph.tables[used + index] = sign * _entry(source, factor, first, index, sliced) - low
+            for index in range(unsigned(0) if copy else size):
+                if not _scales_exactly(_entry(source, factor, first, index, sliced)):
+                    inexact = abs(low)
+                    break
             if copy == 0:
                 copy, used = signed(used + one), used + size
             if shareable:
