@@ -15,8 +15,6 @@ class Clusters(NamedTuple):
     graph: SpinGraph
     """One spin for each cluster: +1 keeps the first parent's spins there, and -1 flips them."""
     cluster_of: Ints
-    representative: Ints
-    """A node of each cluster."""
 
 
 def clusters_of(graph: SpinGraph, parents: list[Ints]) -> Clusters:
@@ -41,7 +39,7 @@ def clusters_of(graph: SpinGraph, parents: list[Ints]) -> Clusters:
     small = SpinGraph(
         small.start[: found + 1], small.neighbours[:arcs], small.coupling[:arcs], small.field[:found]
     )
-    return Clusters(small, cluster_of, members[ends[:found] - 1])
+    return Clusters(small, cluster_of)
 
 
 def as_factor_graph(graph: SpinGraph) -> FactorGraph:

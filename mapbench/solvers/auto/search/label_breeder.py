@@ -31,7 +31,7 @@ class LabelBreeder(Breeder):
         super().__init__(worker)
         self.chain, self.quenches = Chain(self.run), quenches
         self.temperatures = (0.0, 0.0) if quenches else self.chain.natural_temperatures()
-        self.lengths = AnnealLengths(self.run, tuning.LONG_ANNEAL)
+        self.lengths = AnnealLengths.of(worker, tuning.LONG_ANNEAL)
 
     @cached_property
     def balls(self) -> LocSearch:

@@ -106,7 +106,7 @@ class AnnealingBreeder(SpinBreeder):
     def __init__(self, worker: Worker) -> None:
         super().__init__(worker)
         self.chain = Chain(self.run, self.graph)
-        self.lengths = AnnealLengths(self.run, 2 * tuning.LONG_ANNEAL)
+        self.lengths = AnnealLengths.of(worker, 2 * tuning.LONG_ANNEAL)
 
     def fresh(self, tournament: Tournament) -> Solution | None:
         def anneal(sweeps: int) -> Solution:
