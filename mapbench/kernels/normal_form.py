@@ -232,11 +232,9 @@ def _fill(
         size, sliced = unsigned(source.table_start[table + one]) - first, False
         if all_free and free == 2 and copies.place[key] and (not whole or signed(table) == whole_table):
             count, sums = _fill_shared_edges(source, graph, copies, signed(factor), signed(kept), whole, sums)
-            factor, kept, slots = (
-                factor + unsigned(count),
-                kept + unsigned(count),
-                slots + unsigned(2 * count),
-            )
+            factor = factor + unsigned(count)
+            kept = kept + unsigned(count)
+            slots = slots + unsigned(2 * count)
             if count:
                 continue
         if all_free and one <= free <= 2:

@@ -51,10 +51,8 @@ def _check_tables(
         if checked[offset] or graph.weight[edge] == 0:
             edge += 1
             continue
-        rows, columns = (
-            graph.cardinalities[graph.scope[2 * edge]],
-            graph.cardinalities[graph.scope[2 * edge + 1]],
-        )
+        rows = graph.cardinalities[graph.scope[2 * edge]]
+        columns = graph.cardinalities[graph.scope[2 * edge + 1]]
         row, column = _violation(graph.tables[offset:], rows, columns, alpha, swap)
         if row >= 0:
             return edge, alpha, row, column

@@ -55,10 +55,8 @@ def drop_unused(pool: Pool, count: int) -> int:
         if pool.multipliers[cycle] > 0:
             for index in range(end - first):
                 pool.terms[pool.start[kept] + index] = pool.terms[first + index]
-            pool.start[kept + 1], pool.multipliers[kept] = (
-                pool.start[kept] + end - first,
-                pool.multipliers[cycle],
-            )
+            pool.start[kept + 1] = pool.start[kept] + end - first
+            pool.multipliers[kept] = pool.multipliers[cycle]
             admit(pool, kept)
             kept += 1
     return kept

@@ -63,10 +63,8 @@ def _gather_pair(
         for _ in range(columns):
             buckets.entries[unsigned(entry)] = weight * graph.tables[unsigned(source)]
             entry, source = entry + 1, source + other_stride
-    buckets.scope_start[unsigned(table + 1)], buckets.entry_start[unsigned(table + 1)] = (
-        slot + unsigned(2),
-        entry,
-    )
+    buckets.scope_start[unsigned(table + 1)] = slot + unsigned(2)
+    buckets.entry_start[unsigned(table + 1)] = entry
     return _COPIED
 
 
@@ -104,10 +102,8 @@ def _gather_factor(
     first = buckets.entry_start[table]
     if first + size > len(buckets.entries):
         return _NO_ROOM
-    buckets.scope_start[table + 1], buckets.entry_start[table + 1] = (
-        buckets.scope_start[table] + free,
-        first + size,
-    )
+    buckets.scope_start[table + 1] = buckets.scope_start[table] + free
+    buckets.entry_start[table + 1] = first + size
     for entry in range(first, first + size):
         buckets.entries[entry] = graph.weight[factor] * graph.tables[offset]
         for axis in range(free - 1, -1, -1):

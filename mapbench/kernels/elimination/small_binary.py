@@ -27,10 +27,8 @@ _PACKED = _packed_bits()
 def minimise_small_binary(buckets: Buckets, scratch: ContractionScratch, position: int, message: int) -> int:
     """Compute the message of `position` and return its size, or return 0 if the bucket is of another kind."""
     one, entries = unsigned(1), buckets.entries
-    first, end = (
-        unsigned(buckets.scope_start[unsigned(message)]),
-        unsigned(buckets.scope_start[unsigned(message + 1)]),
-    )
+    first = unsigned(buckets.scope_start[unsigned(message)])
+    end = unsigned(buckets.scope_start[unsigned(message + 1)])
     target = unsigned(buckets.entry_start[unsigned(message)])
     size = unsigned(buckets.entry_start[unsigned(message + 1)]) - target
     if (

@@ -44,11 +44,9 @@ def as_packing(graph: FactorGraph) -> PackingForm | None:
 def conflicts_of(graph: FactorGraph, packing: PackingForm) -> tuple[Ints, Ints, Ints]:
     """The pairs as (m, 2); where each larger conflict starts, and their items."""
     pairs, groups, members = packing.counts.tolist()
-    ends, start, items = (
-        np.empty(2 * pairs, np.int32),
-        np.zeros(groups + 1, np.int64),
-        np.empty(members, np.int32),
-    )
+    ends = np.empty(2 * pairs, np.int32)
+    start = np.zeros(groups + 1, np.int64)
+    items = np.empty(members, np.int32)
     _list(graph, packing, ends, start, items)
     return ends.reshape(-1, 2), start, items
 

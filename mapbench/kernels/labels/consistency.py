@@ -70,12 +70,10 @@ def settle(problem: RegionProblem, position: int, source: int, rise: float) -> N
 @view
 def _revise_pair(problem: RegionProblem, number: int, near: int) -> None:
     """Move to the variable in slot `near` all that the pair and its other variable can give it."""
-    state, status, scratch, factor = (
-        problem.state,
-        problem.status[0],
-        problem.scratch,
-        problem.factors[number],
-    )
+    state = problem.state
+    status = problem.status[0]
+    scratch = problem.scratch
+    factor = problem.factors[number]
     target, source = problem.slots[near], problem.slots[2 * factor.first + 1 - near]
     taker, giver = problem.variables[target.variable], problem.variables[source.variable]
     size, gap = giver.size, status.ceiling - state[0]
@@ -115,12 +113,10 @@ def _revise_pair(problem: RegionProblem, number: int, near: int) -> None:
 @view
 def _revise_tuples(problem: RegionProblem, number: int) -> None:
     """Take in the costs of all the factor's variables, and give each in turn as much as it can take."""
-    state, status, scratch, factor = (
-        problem.state,
-        problem.status[0],
-        problem.scratch,
-        problem.factors[number],
-    )
+    state = problem.state
+    status = problem.status[0]
+    scratch = problem.scratch
+    factor = problem.factors[number]
     arity, costs, places, live = factor.end - factor.first, len(state), 2 * len(state), 0
     for index in range(factor.end_tuple - factor.first_tuple):
         cost, place = problem.tuple_costs[factor.first_tuple + index], factor.labels + index * arity

@@ -54,10 +54,8 @@ def packer_for(graph: FactorGraph, packing: PackingForm, rng: np.random.Generato
     owner = np.repeat(np.arange(graph.num_variables, dtype=np.int32), graph.cardinalities)[items]
     sizes = np.diff(group_start)
     live = np.logical_and.reduceat(useful[group_items], group_start[:-1])
-    group_start, group_items = (
-        np.append(0, np.cumsum(sizes[live])),
-        number[group_items[np.repeat(live, sizes)]],
-    )
+    group_start = np.append(0, np.cumsum(sizes[live]))
+    group_items = number[group_items[np.repeat(live, sizes)]]
     siblings = []
     for distance in range(1, np.bincount(owner).max(initial=0)):
         firsts = np.flatnonzero(owner[distance:] == owner[:-distance]).astype(np.int32)

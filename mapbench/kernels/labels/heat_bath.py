@@ -44,10 +44,8 @@ def _add_factor(bath: Bath, labels: Ints, factor: int, skipped: int, sign: float
     for slot in range(end - 1, first - 1, -1):
         variable = graph.scope[slot]
         if variable != skipped:
-            row, line = (
-                graph.unary_start[variable],
-                graph.table_offset[factor] + entry - labels[variable] * stride,
-            )
+            row = graph.unary_start[variable]
+            line = graph.table_offset[factor] + entry - labels[variable] * stride
             for label in range(graph.cardinalities[variable]):
                 cost = graph.weight[factor] * graph.tables[line + label * stride]
                 bath.costs[row + label] += sign * min(cost, price)

@@ -137,10 +137,8 @@ def improve(hoods: Neighbourhoods, labels: Ints, partner: Ints, budget: int) -> 
             status.step = max(walk.step, _LEAST_GAIN * cost)
             status.ceiling, status.discrepancies = cost - status.step, walk.discrepancies
             status.grain = _GRAIN * cost / status.variables
-            status.found, walk.until = (
-                False,
-                status.work + (walk.effort * status.length if status.ceiling > 0 else 0),
-            )
+            status.found = False
+            walk.until = status.work + (walk.effort * status.length if status.ceiling > 0 else 0)
         if search(problem, min(walk.until, began + budget)) or status.work >= walk.until:
             for position in range(status.variables if status.found else 0):
                 labels[problem.variables[position].origin] = problem.variables[position].best

@@ -48,9 +48,7 @@ def _spreads(graph: FactorGraph, edges: Ints, by_table: Ints, mixed: bool, sprea
         edge = edges[index]
         if graph.table_offset[edge] != offset:
             offset = graph.table_offset[edge]
-            rows, columns = (
-                graph.cardinalities[graph.scope[2 * edge]],
-                graph.cardinalities[graph.scope[2 * edge + 1]],
-            )
+            rows = graph.cardinalities[graph.scope[2 * edge]]
+            columns = graph.cardinalities[graph.scope[2 * edge + 1]]
             spread = _spread(graph.tables[offset:], rows, columns, mixed)
         spreads[index] = graph.weight[edge] * spread

@@ -43,10 +43,8 @@ def replicas_of(graph: SpinGraph, warmth: Floats, rng: np.random.Generator) -> R
     sums = np.concatenate([[0], np.cumsum(steps, dtype=np.float64)])[graph.start]
     base = (field - np.diff(sums) / 2).astype(np.float32)
     draws = -np.log((rng.permutation(size) + 0.5) / size).astype(np.float32)
-    words, random = (
-        rng.integers(2**32, size=count, dtype=np.uint32),
-        rng.integers(2**64, size=1, dtype=np.uint64),
-    )
+    words = rng.integers(2**32, size=count, dtype=np.uint32)
+    random = rng.integers(2**64, size=1, dtype=np.uint64)
     return Replicas(
         graph.start,
         graph.neighbours,

@@ -27,11 +27,9 @@ def clusters_of(graph: SpinGraph, parents: list[Ints]) -> Clusters:
     small = SpinGraph(
         np.zeros(count + 1, np.uint32), np.empty(arcs, np.uint32), np.empty(arcs), np.empty(count)
     )
-    cluster_of, members, ends = (
-        np.full(count, -1, np.int32),
-        np.empty(count + 1, np.uint32),
-        np.empty(count, np.int64),
-    )
+    cluster_of = np.full(count, -1, np.int32)
+    members = np.empty(count + 1, np.uint32)
+    ends = np.empty(count, np.int64)
     found = _contract(
         graph, parents[0], pattern, cluster_of, members, ends, np.full(count, -1, np.int32), small
     )

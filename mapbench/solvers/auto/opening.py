@@ -58,10 +58,8 @@ def _looks_narrow(run: Run, budget: float, width: int) -> bool:
         return False
     adjacency, members = run.adjacency, np.empty(tuning.PROBE_NODES + 1, np.int32)
     # Hubs go last in any order, where each adds just one to the width.
-    is_hub, search = (
-        np.diff(adjacency.start) > tuning.PROBE_NODES,
-        OrderSearch(adjacency, graph.cardinalities),
-    )
+    is_hub = np.diff(adjacency.start) > tuning.PROBE_NODES
+    search = OrderSearch(adjacency, graph.cardinalities)
     for centre in np.flatnonzero(~is_hub)[count // 6 :: count // 3].tolist():
         if not collect_ball(adjacency, centre, tuning.PROBE_RADIUS, members, is_hub)[1]:
             return False

@@ -18,11 +18,9 @@ class StripSweeper:
     def __init__(self, run: Run, graph: SpinGraph) -> None:
         count = len(graph.field)
         self.run, self.graph, self.random = run, graph, random_state(run.rng)
-        self.layers, self.strips, self.blocked = (
-            layers_for(count),
-            strips_for(count),
-            np.empty(count, np.uint32),
-        )
+        self.layers = layers_for(count)
+        self.strips = strips_for(count)
+        self.blocked = np.empty(count, np.uint32)
         self.trellis = trellis_for(graph, _WIDTH, _NOISE)
         self.thickness, self.sweeps, self.most_layers, self.longest = float(_WIDTH), 0, 0, 0.0
         """The last is the largest mean length of a sweep's strips."""

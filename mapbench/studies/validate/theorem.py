@@ -102,10 +102,8 @@ def _row(setting: _Setting, runs: pd.DataFrame) -> dict[str, Any]:
     case, first, share = setting.case, runs.iloc[0], runs["largest_share"].max()
     full, short = runs[runs["full"].astype(bool)], runs[runs["stage"] == 0]
     trivial = {name: first[f"{column}_error"] for name, column in TRIVIAL.items()}
-    at_lemma, met = (
-        full["error"] + full["gain_after_lemma"] / first["best"],
-        full["error"] <= 2 * case.epsilon,
-    )
+    at_lemma = full["error"] + full["gain_after_lemma"] / first["best"]
+    met = full["error"] <= 2 * case.epsilon
     intervals = {
         "short_error": mean_interval(short["error"]),
         "short_success": rate_interval(short["error"] <= 2 * case.epsilon),

@@ -105,10 +105,8 @@ class OpenNode:
             is_slow = not gained > patience * (self.target - history[-1])
             stalled = is_due and is_slow and rounds >= tuning.FEWEST_CYCLE_ROUNDS * (1 + is_root / 2)
             if history[-1] >= self.target or is_due:
-                self.problem, stalled = (
-                    replace(problem, cycles=relaxation.state()),
-                    stalled or rounds >= tuning.MOST_CYCLE_ROUNDS,
-                )
+                self.problem = replace(problem, cycles=relaxation.state())
+                stalled = stalled or rounds >= tuning.MOST_CYCLE_ROUNDS
                 if outcome := self._conclude(
                     best or relaxation.dual(), stalled, "cycle inequalities", hold=True
                 ):

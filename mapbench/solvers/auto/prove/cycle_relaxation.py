@@ -36,10 +36,8 @@ class CycleRelaxation:
     ) -> None:
         """Costs above `ceiling` are lowered to it, which keeps every bound valid and every number finite."""
         self.graph, self.incidence, self.rounds, self.count = graph, incidence, 0, 0
-        tables, unary = (
-            np.minimum(edge_tables(graph), ceiling),
-            np.minimum(graph.unary, ceiling).reshape(-1, 2),
-        )
+        tables = np.minimum(edge_tables(graph), ceiling)
+        unary = np.minimum(graph.unary, ceiling).reshape(-1, 2)
         diagonal, across = tables[:, 3] - tables[:, 0], tables[:, 2] - tables[:, 1]
         # What a table says about each end alone goes to that variable, which leaves a pure coupling.
         leanings = np.stack([diagonal + across, diagonal - across], axis=1).ravel() / 2

@@ -49,10 +49,8 @@ class Dual(NamedTuple):
                 weight=np.ones(factors),
                 tables=tables.ravel(),
             )
-            taken, roundings = (
-                float(np.sum(self.multipliers * (lengths - 1))),
-                np.bincount(self.terms).max() + 32,
-            )
+            taken = float(np.sum(self.multipliers * (lengths - 1)))
+            roundings = np.bincount(self.terms).max() + 32
         bound = dual_bound(graph, self.messages, rises)
         if not np.isfinite(bound):
             return bound, np.full(len(rises), bound)
