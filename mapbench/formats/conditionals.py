@@ -5,16 +5,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.model.arrays import Floats, Ints, ranges_of, starts_of
 
 
 def row_errors(probabilities: Floats, sizes: Ints, labels: Ints, *, child_slowest: bool = False) -> Floats:
     """How far from 1 each row sums, for tables of these sizes whose children have so many labels."""
     rows = sizes // labels
     if child_slowest:
-        row = (np.arange(len(probabilities)) - np.repeat(starts_of(sizes)[:-1], sizes)) % np.repeat(
-            rows, sizes
-        )
+        row = ranges_of(0, sizes) % np.repeat(rows, sizes)
         return np.abs(np.bincount(row + np.repeat(starts_of(rows)[:-1], sizes), probabilities) - 1)
     with np.errstate(over="ignore"):
         return np.abs(np.add.reduceat(probabilities, starts_of(np.repeat(labels, rows))[:-1]) - 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mapbench.errors import InputError
 from mapbench.graphs.neighbours import GraphLike, adjacency
-from mapbench.model.arrays import Floats, Ints
+from mapbench.model.arrays import Floats, Ints, ranges_of
 from mapbench.options import checked
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def _least_ratios(graph: "Adjacency", nodes: Ints, owner: Ints) -> Floats:
 
     count, degrees = len(nodes), np.diff(graph.start)[nodes]
     tails = np.repeat(np.arange(count), degrees)
-    slots = np.arange(len(tails)) + np.repeat(graph.start[nodes] - np.cumsum(degrees) + degrees, degrees)
+    slots = ranges_of(graph.start[nodes], degrees)
     keys, wanted = owner * graph.num_nodes + nodes, owner[tails] * graph.num_nodes + graph.neighbours[slots]
     heads = np.minimum(np.searchsorted(keys, wanted), count - 1)
     source, sink = count, count + 1

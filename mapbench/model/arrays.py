@@ -98,7 +98,7 @@ def starts_of(sizes: ArrayLike) -> Ints:
     return starts
 
 
-def ranges_of(firsts: Ints, lengths: Ints) -> Ints:
+def ranges_of(firsts: Ints | int, lengths: Ints) -> Ints:
     """`range(first, first + length)` for each pair, end to end."""
     starts = starts_of(lengths)
     indices = np.repeat(firsts - starts[:-1], lengths)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.support.jit import kernel
-from mapbench.model.arrays import Ints, starts_of
+from mapbench.model.arrays import Ints, ranges_of, starts_of
 from mapbench.spare_memory import NEGLIGIBLE, fits, refusal
 
 
@@ -29,9 +29,7 @@ class Restriction(NamedTuple):
 
 def label_of_entries(graph: FactorGraph) -> Ints:
     """The label that each entry of `graph.unary` belongs to."""
-    return (np.arange(len(graph.unary)) - np.repeat(graph.unary_start[:-1], graph.cardinalities)).astype(
-        np.int32
-    )
+    return ranges_of(0, graph.cardinalities).astype(np.int32)
 
 
 def live_counts(graph: FactorGraph, alive: Ints) -> Ints:

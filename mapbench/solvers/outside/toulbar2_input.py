@@ -10,7 +10,7 @@ from mapbench.errors import UnsupportedModelError
 from mapbench.formats import limits
 from mapbench.kernels.factor_graph import table_sizes
 from mapbench.model import Model
-from mapbench.model.arrays import starts_of
+from mapbench.model.arrays import ranges_of, starts_of
 from mapbench.solvers.programs.integer_program import whole_costs
 from mapbench.solvers.run import Run
 from mapbench.status import RELATIVE_GAP
@@ -46,7 +46,7 @@ def wcsp_of(run: Run, relaxed: bool) -> Wcsp:
             f"toulbar2 needs a table for each factor, and {limits.too_many_entries(entries)}; "
             "trws and loc share tables"
         )
-    places = np.repeat(graph.table_offset - starts_of(sizes)[:-1], sizes) + np.arange(entries)
+    places = ranges_of(graph.table_offset, sizes)
     costs = np.concatenate([graph.unary, graph.tables[places] * np.repeat(graph.weight, sizes)])
     table_start = starts_of(np.concatenate([graph.cardinalities, sizes]))
 

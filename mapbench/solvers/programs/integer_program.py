@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
-from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.model.arrays import Floats, Ints, ranges_of, starts_of
 from mapbench.polytope import local_polytope
 from mapbench.runtime.thread import Leash
 from mapbench.status import tolerance
@@ -43,8 +43,7 @@ class IntegerProgram:
     """In units: at least the optimum, and the size of the dearest term."""
 
     def labels_of(self, solution: Floats | Ints) -> Ints:
-        starts = self.graph.unary_start
-        ranks = np.arange(starts[-1]) - np.repeat(starts[:-1], self.graph.cardinalities)
+        starts, ranks = self.graph.unary_start, ranges_of(0, self.graph.cardinalities)
         return np.maximum.reduceat(ranks * (solution[: starts[-1]] > 0.5), starts[:-1])
 
     def solution_of(self, labels: Ints) -> Ints:

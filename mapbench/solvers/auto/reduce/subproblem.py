@@ -10,7 +10,7 @@ from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.reduction.restriction import label_of_entries, live_counts, restricted
 from mapbench.kernels.spins.spin_graph import SpinGraph, has_spin_form, spin_graph
 from mapbench.kernels.structure.adjacency import Incidence
-from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.model.arrays import Floats, Ints, ranges_of
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.reduce.cycle_start import CycleStart
 from mapbench.solvers.cuts import shortlist
@@ -130,9 +130,7 @@ class Subproblem:
             free_slots = np.add.reduceat(is_free[graph.scope], graph.scope_start[:-1], dtype=np.int32)
             stays = is_free[graph.scope] & np.repeat(free_slots > 1, np.diff(graph.scope_start))
             sizes = graph.cardinalities[graph.scope]
-            entries = np.arange(len(self.messages)) + np.repeat(
-                graph.unary_start[graph.scope] - starts_of(sizes)[:-1], sizes
-            )
+            entries = ranges_of(graph.unary_start[graph.scope], sizes)
             messages = self.messages[alive[entries] & np.repeat(stays, sizes)]
         kept = alive & np.repeat(is_free, graph.cardinalities)
         # The lift must not keep the smaller graph alive.
