@@ -28,6 +28,8 @@ class Account:
     """Its gain for its work, times the square of the run's work: all gains fall off about so fast."""
     gained_at: float = 0.0
     """The run's work when it last had any."""
+    led_at: float = 0.0
+    """And when it last improved the best labels."""
     pace: float = 0.0
     """Of a proof, from 0 to 1."""
     _problem: Subproblem | None = None
@@ -75,6 +77,7 @@ class Account:
         kept = min(0.5, (began / total_work) ** math.log(2, 1 + tuning.TRIAL))
         self.merit = merit if self.merit is None else kept * self.merit + (1 - kept) * merit
         self.gained_at = total_work if merit > 0 else self.gained_at
+        self.led_at = total_work if gains.energy > before.energy else self.led_at
         pace = min(1.0, (gains.gap - before.gap) / tuning.GOOD_PACE)
         # On one core the searches wait for all that a proof takes, so it gets no benefit of the doubt.
         self.pace = pace if pace < self.pace and root.threads == 1 else (self.pace + pace) / 2
@@ -93,15 +96,17 @@ def share_out(accounts: list[Account], store: Store, total_work: float) -> None:
     searches = [account for account in running if not account.task.proves]
     highest = max((account.merit or 0.0 for account in searches), default=0.0)
     last_gain = max(account.gained_at for account in accounts)
+    last_lead = max(account.led_at for account in accounts)
     is_stale = total_work > tuning.STALE * last_gain
     # No proof can end before the optimum is found.
     hope = store.hope * (1.0 if is_stale else max(1 - last_gain / (total_work or 1), tuning.GAINING_HOPE))
     for account in searches:
         account.share = account.first_share
         if highest and account.merit is not None and not (is_stale or account.task.is_finite):
-            account.share = max(
-                tuning.LEADING_SHARE * account.merit / highest, tuning.LEAST_SHARE * account.share
-            )
+            # A mere promise must not starve the search that holds the best labels.
+            leads = account.led_at == last_lead > 0
+            least = min(account.share, tuning.LEADING_SHARE) if leads else tuning.LEAST_SHARE * account.share
+            account.share = max(tuning.LEADING_SHARE * account.merit / highest, least)
     # A proof can use only one core, so with several it takes less from the searches.
     together = (sum(account.share for account in searches) or 1.0) * min(2, store.root.threads)
     for account in running:
