@@ -29,13 +29,7 @@ _REPEATABLE_BY_ANYONE = ("solver", "time_limit", "seed", "format", "threads", "m
 @common.scheduler
 @click.option("--threads", metavar="N", type=int, help="For each run. Default: its share of the cores.")
 @click.option("--memory-mb", metavar="MB", type=float, help="For each run. Default: its share of the memory.")
-@click.option(
-    "--data",
-    metavar="DIR",
-    type=common.PATH,
-    envvar="MAPBENCH_DATA",
-    help="Look here for a suite's public files before downloading them.",
-)
+@common.data
 @click.option(
     "--out", metavar="DIR", type=common.PATH, help="For runs and report. Default: mapbench-results."
 )

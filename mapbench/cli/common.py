@@ -19,6 +19,13 @@ PATH = click.Path(readable=False, path_type=Path)
 format = click.option(
     "--format", metavar="F", help="uai, lg, maxcut, wcsp, cfn, bif or npz. Default: by suffix."
 )
+data = click.option(
+    "--data",
+    metavar="DIR",
+    type=PATH,
+    envvar="MAPBENCH_DATA",
+    help="Look here for a suite's public files before downloading them.",
+)
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster, not on this machine.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 seed = click.option("--seed", metavar="N", default=0, help="Seeds every random choice.")

@@ -33,13 +33,7 @@ _jobs = click.option(
 @click.option("--time-limit", metavar="S", help="With models: seconds for each proof and run. Default: 30.")
 @click.option("--evidence", metavar="FILE", help="With one model: its observed variables.")
 @common.format
-@click.option(
-    "--data",
-    metavar="DIR",
-    type=common.PATH,
-    envvar="MAPBENCH_DATA",
-    help="Look here for a suite's public files before downloading them.",
-)
+@common.data
 @_quick
 @_out
 @_jobs
