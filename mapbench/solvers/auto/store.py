@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
+from mapbench.certificates.certificate import Step
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove.proof_tree import ProofNode
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
@@ -27,6 +29,8 @@ class Store:
         """Of the proof; and the operations within which no order was found for the root's graph."""
         self.is_exhausted = False
         """Whether a search has ruled out all that floating point can."""
+        self.derivations = WeakKeyDictionary({whole.links: self.tree.derivation()})
+        """Of the whole problem and the cores."""
         self._steps: dict[str, dict[str, float]] = {}
         self._shared: dict[str, tuple[Subproblem, Any]] = {}
 
@@ -34,9 +38,9 @@ class Store:
     def is_done(self) -> bool:
         """Whether the gap is closed; and if a certificate is wanted, closed by its proof."""
         root, tree = self.root, self.tree
-        return self.is_exhausted or (
-            root.closes_gap(root.safe_bound(tree.bound)) if tree.keeps_steps else root.gap_closed
-        )
+        if self.is_exhausted or not tree.keeps_steps:
+            return self.is_exhausted or root.gap_closed
+        return root.closes_gap(max(root.safe_bound(tree.bound), root.proof[1] if root.proof else 0.0))
 
     @property
     def hope(self) -> float:
@@ -48,6 +52,9 @@ class Store:
         return max(min(1.0, tuning.BRANCHABLE_GAP / max(gap, 1.0)), tuning.LEAST_HOPE)
 
     def take_core(self, core: Subproblem, is_lean: bool) -> None:
+        if core.links is self.core.links:
+            return
+        self.derivations[core.links] = self.tree.derivation()
         self.core, self.lean_core, searched = core, core if is_lean else self.lean_core, self.searched
         if (
             core.graph.num_factors
@@ -55,6 +62,20 @@ class Store:
             and core.size < tuning.LARGER_TABLES * searched.size
         ):
             self.searched = core
+
+    def take_proof(self, problem: Subproblem, bound: float, nodes: Callable[[], list[list[Step]]]) -> None:
+        """Keep a proof that starts from `problem`, if the whole problem's is then the best so far."""
+        root = self.root
+        if not self.tree.keeps_steps or (before := self.derivations.get(problem.links)) is None:
+            return
+        if (bound := min(bound, root.safe_bound(before.set_aside))) > (root.proof[1] if root.proof else 0):
+            (opening, *parts), (first, *children) = before.flattened(), nodes()
+            self._keep([opening + first, *parts, *children], bound)
+
+    def _keep(self, proof: list[list[Step]], bound: float) -> None:
+        with self.root.lock:
+            if self.root.proof is None or bound > self.root.proof[1]:
+                self.root.proof = proof, bound
 
     def shared(self, name: str, problem: Subproblem, make: Callable[[], Shared]) -> Shared:
         """One object for all the copies of a task that work on `problem`."""
@@ -84,4 +105,4 @@ class Store:
             root.details["steps"] = [{"step": step, **totals} for step, totals in self._steps.items()]
         if tree.keeps_steps:
             bound = root.safe_bound(tree.bound)
-            root.proof = list(tree.flattened()), bound
+            self._keep(list(tree.flattened()), bound)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mapbench.certificates.certificate import Step
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.model.arrays import Ints
 from mapbench.result import BoundSource
@@ -100,16 +101,36 @@ class Worker:
             if gain:
                 self.advance(gain / (gap if gap < math.inf else root.bound))
 
+    def prove(
+        self, bound: float, step: str, nodes: Callable[[], list[list[Step]]], rounding: float | None = None
+    ) -> None:
+        """A bound on the problem, its constant included, and the proof that starts from that problem."""
+        store, problem = self.store, self.problem
+        rounding = None if problem.lifts else rounding
+        self.raise_bound(min(self._set_aside, bound), BoundSource.EXACT_METHOD, step, rounding)
+        store.take_proof(problem, store.root.safe_bound(bound, rounding), nodes)
+
+    def adopt_proof(self, part: Run) -> None:
+        """Of a `linked` run."""
+        if proof := part.proof:
+            problem, bound = self.problem, proof[1]
+            bound = self.store.root.safe_bound(problem.constant + bound) if problem.lifts else bound
+            self.store.take_proof(problem, bound, lambda: proof[0])
+
+    @property
+    def _set_aside(self) -> float:
+        """A bound on the labels that were dropped on the way to the problem."""
+        return self.store.derivations.get(self.problem.links, self.store.tree).set_aside
+
     def advance(self, share: float) -> None:
         """Note that this share of what the proof had left is done."""
         self.gains.gap -= math.log1p(-share) if share < 1 else -1.0
 
     def linked(self, step: str, seconds: float = math.inf, listens: bool = True) -> Run:
         """A run for a plain solver. It reports to the store, and if it `listens` gets the best at pauses."""
-        store, problem, root = self.store, self.problem, self.store.root
-        # Read first: it is lowered before the core that it speaks of is shown.
-        set_aside = math.inf if problem is store.whole else store.tree.set_aside
+        problem, root, set_aside = self.problem, self.store.root, self._set_aside
         part = self.run.part(problem.graph, seconds, root.integer_costs)
+        part.wants_proof = self.store.tree.keeps_steps and problem.links in self.store.derivations
         part.start, given, reported, bound = self.best() if listens else None, None, None, 0.0
 
         def forward(_: float, cost: float, __: float) -> None:
@@ -134,6 +155,7 @@ class Worker:
                 reported = part.best
 
         def pause() -> None:
+            self.adopt_proof(part)
             self.run.pause()
             take_in()
 

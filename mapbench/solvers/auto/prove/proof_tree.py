@@ -44,6 +44,11 @@ class ProofNode:
         if not self.keeps_steps:
             self.sides = ()
 
+    def derivation(self) -> "ProofNode":
+        """The steps that have led to the present problem, for another method to go on from."""
+        steps = self.steps[: len(self.steps) - self._is_draft]
+        return ProofNode(self.keeps_steps, steps, set_aside=self.set_aside, parts=list(self.parts))
+
     def flattened(self) -> Iterator[list[Step]]:
         """A child is there before the step that uses it."""
         yield (steps := list(self.steps))

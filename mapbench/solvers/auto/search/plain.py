@@ -16,7 +16,8 @@ def solver(name: str, step: str | None = None, listens: bool = True) -> Callable
     def work(worker: Worker) -> None:
         if next(worker.rounds(), False) is None:
             worker.store.book(step or name)
-            method.search(worker.linked(step or name, listens=listens))
+            method.search(part := worker.linked(step or name, listens=listens))
+            worker.adopt_proof(part)
 
     return work
 
