@@ -31,6 +31,33 @@ def test_exact_behind_flips_at_any_mix_of_scales(seed, scales, forbidden):
     assert_solved(flipped_submodular(np.random.default_rng(seed), scales, forbidden))
 
 
+@given(
+    seed=st.integers(0, 2**32 - 1),
+    scales=st.sampled_from([[1.0], [1e-9, 1e12]]),
+    forbidden=st.sampled_from([0, 0.15]),
+)
+def test_certificates_hold_behind_flips(seed, scales, forbidden):
+    model = flipped_submodular(np.random.default_rng(seed), scales, forbidden)
+    checked = mb.verify(model, mb.solve(model, "mincut", certificate=True).certificate)
+    assert (checked.valid, checked.status) == (True, oracle.proved_status(model))
+
+
+@pytest.mark.parametrize("hard", [1, 1e14, np.inf])
+@pytest.mark.parametrize("whole", [False, True])
+def test_the_flow_is_the_whole_proof(hard, whole):
+    rng = np.random.default_rng(0)
+    edges = np.array(nx.convert_node_labels_to_integers(nx.grid_2d_graph(12, 12)).edges)
+    unary, tables = 9 * rng.random((144, 2)), 4 * rng.random((len(edges), 1, 1)) * POTTS
+    tables += rng.random((len(edges), 2, 1))
+    tables[::7, 0, 1] = tables[::14, 1, 0] = tables[3::70, 0] = unary[5, 0] = hard
+    model = mb.Model.from_costs(unary.round(9 - 9 * whole), edges, tables.round(9 - 9 * whole)).given(
+        {143: 0}
+    )
+    certificate = mb.solve(model, "mincut", certificate=True).certificate
+    assert [step["step"] for steps in certificate.proof for step in steps] == ["dual"]
+    assert mb.verify(model, certificate).status == "optimal"
+
+
 def test_frustrated_triangle_is_refused_with_an_edge():
     model = mb.Model.from_costs(np.zeros((3, 2)), TRIANGLE, np.eye(2))
     assert not mincut_applies(graph_of(model))

@@ -11,7 +11,7 @@ import numpy as np
 from mapbench.kernels.cuts.network import Network, add_flow, charge, connect
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.support.jit import inlined, kernel
-from mapbench.model.arrays import Ints
+from mapbench.model.arrays import Floats, Ints
 
 Table = tuple[float, float, float, float]
 
@@ -113,8 +113,21 @@ def find_flips(ends: Ints, signs: Ints, leaders: Ints, flips: Ints) -> int:
     return -1
 
 
+@inlined
+def edge_terms(table: Table, cap: float) -> tuple[Table, float, float, float]:
+    """Its row and column costs and its two capacities, each at most `cap`, and the relative change made."""
+    margins, backward, forward, changed = (0.0, 0.0, 0.0, 0.0), table[1], table[2], 0.0
+    if table[0] + table[3] > 0:
+        margins, (a, backward, forward, d) = _normalised(table)
+        if a + d > 0:
+            margins, opposite, error = _nearest_modular(table)
+            changed = error / opposite
+        margins = min(margins[0], cap), min(margins[1], cap), min(margins[2], cap), min(margins[3], cap)
+    return margins, min(forward, cap), min(backward, cap), changed
+
+
 @kernel
-def load_graph(graph: FactorGraph, flips: Ints, network: Network, arc_of_edge: Ints) -> float:
+def load_graph(graph: FactorGraph, flips: Ints, cap: float, network: Network, arc_of_edge: Ints) -> float:
     """Fill a new network, where `flips` leave no edge negative. Returns the largest relative change made."""
     for node in range(len(flips)):
         first = np.uint64(graph.unary_start[node])
@@ -133,13 +146,35 @@ def load_graph(graph: FactorGraph, flips: Ints, network: Network, arc_of_edge: I
     for edge in range(len(arc_of_edge)):
         tail, head = np.uint32(graph.scope[2 * edge]), np.uint32(graph.scope[2 * edge + 1])
         table = _table(graph, edge, 2 * flips[tail] + flips[head])
-        backward, forward = table[1], table[2]
+        margins, forward, backward, change = edge_terms(table, cap)
         if table[0] + table[3] > 0:
-            margins, (a, backward, forward, d) = _normalised(table)
-            if a + d > 0:
-                margins, opposite, error = _nearest_modular(table)
-                changed = max(changed, error / opposite)
+            changed = max(changed, change)
             charge(network, tail, margins[0], margins[1])
             charge(network, head, margins[2], margins[3])
         arc_of_edge[edge] = connect(network, tail, head, forward, backward)
     return changed
+
+
+@kernel
+def read_messages(
+    graph: FactorGraph, flips: Ints, cap: float, network: Network, arc_of_edge: Ints, messages: Floats
+) -> float:
+    """What loading and the flow moved from each edge to its ends. Returns the largest term that took part."""
+    largest, arcs = 0.0, network.arcs
+    for edge in range(len(arc_of_edge)):
+        tail_flip, head_flip = flips[graph.scope[2 * edge]], flips[graph.scope[2 * edge + 1]]
+        table, arc = _table(graph, edge, 2 * tail_flip + head_flip), arc_of_edge[edge]
+        (top, bottom, left, right), forward, backward, _ = edge_terms(table, cap)
+        # The smaller capacity holds the flow to more digits.
+        flow = (
+            forward - arcs[arc].residual
+            if forward <= backward
+            else arcs[arcs[arc].sister].residual - backward
+        )
+        size = max(top, bottom, left, right, min(forward, backward))
+        if size == np.inf:
+            top = bottom = left = right = flow = 0.0
+        messages[4 * edge + tail_flip], messages[4 * edge + 1 - tail_flip] = top, bottom + flow
+        messages[4 * edge + 2 + head_flip], messages[4 * edge + 3 - head_flip] = left, right - flow
+        largest = max(largest, size)
+    return largest

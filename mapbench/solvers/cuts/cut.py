@@ -3,35 +3,39 @@
 import math
 import sys
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from mapbench.kernels.cuts.loading import load_graph
+from mapbench.kernels.cuts.loading import load_graph, read_messages
 from mapbench.kernels.cuts.max_flow import maximise_flow
 from mapbench.kernels.cuts.network import SOURCE, network_for
 from mapbench.kernels.dual_bound import dual_bound
-from mapbench.kernels.factor_graph import cheapest_labels
+from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels
 from mapbench.kernels.normal_form import EXACT_INTEGERS
 from mapbench.model.arrays import Floats, Ints
-from mapbench.solvers.cuts.binary import Submodular, edge_tables
+from mapbench.solvers.cuts.binary import Submodular
 from mapbench.spare_memory import fits
 from mapbench.status import tolerance
 
 _ROUNDOFF = sys.float_info.epsilon / 2
 # Weighting and normalising the tables, and the products in `Cut.bound`.
 _FIXED_STEPS = 8
-_CHECKING_BYTES = 250
+CHECKING_BYTES = 120
 """For each edge, to turn its flow into messages."""
+_FORBIDDEN = 1e295
+"""Above any total of a model."""
 
 
 class Cut:
     """Its labels and its bound are valid at any time, and optimal once `maximise` has returned True."""
 
-    def __init__(self, form: Submodular) -> None:
-        self.graph, self.flips, self._form_error = form
+    def __init__(self, form: Submodular, cap: float = math.inf) -> None:
+        """No term of an edge is above `cap`, which leaves a minimum below it as it is."""
+        (self.graph, self.flips, self._form_error), self._cap = form, cap
         self.network = network_for(self.graph.num_variables, self.graph.scope)
         self._arc_of_edge = np.empty(self.graph.num_factors, np.uint32)
-        self._table_error = load_graph(self.graph, self.flips, self.network, self._arc_of_edge)
+        self._table_error = load_graph(self.graph, self.flips, cap, self.network, self._arc_of_edge)
 
     def maximise(self, budgets: Iterable[int]) -> bool:
         return maximise_flow(self.network, np.arange(self.graph.num_variables, dtype=np.uint32), budgets)
@@ -54,25 +58,28 @@ class Cut:
         steps = 6 * int(np.diff(self.network.nodes["first"]).max(initial=0)) + _FIXED_STEPS
         error = steps * _ROUNDOFF + self._table_error + self._form_error
         bound = flow * (1 - error) - 2 * _ROUNDOFF * float(self.network.state["exposed"][0])
-        if flow - bound > tolerance(flow) / 2 and fits(_CHECKING_BYTES * self.graph.num_factors):
+        if flow - bound > tolerance(flow) / 2 and fits(CHECKING_BYTES * self.graph.num_factors):
             # After millions of steps the worst case is too coarse, so the flow is checked instead.
             bound = max(bound, dual_bound(self.graph, self.messages()) * (1 - self._form_error))
         return bound
 
-    def messages(self) -> Floats:
-        """The flow as messages on `graph`, for `dual_bound`.
+    def messages(self, budgets: Iterable[int] = ()) -> Floats:
+        """The flow as messages on `graph`, for `dual_bound` and for a certificate's `dual` step.
 
-        They are zero where forbidden entries hide an edge's flow, which weakens the bound.
+        Forbidden or huge entries hide an edge's flow, which weakens the bound. Given `budgets`, a maximal
+        flow is then found again with those entries lowered.
         """
-        flips = self.flips[self.graph.scope].reshape(-1, 2)
-        order = np.arange(4) ^ (2 * flips[:, :1] + flips[:, 1:])
-        a, b, c, d = np.take_along_axis(edge_tables(self.graph), order, axis=1).T
-        forward = self.network.arcs[self._arc_of_edge]
-        backward = self.network.arcs[forward["sister"]]
-        with np.errstate(invalid="ignore"):
-            # The smaller capacity holds the flow to more digits.
-            share = np.where(c <= b, c - forward["residual"] - a, backward["residual"] - b + d)
-            messages = np.stack([np.zeros_like(a), share, a, d - share], axis=1)
-        messages[~np.isfinite(messages).all(axis=1)] = 0
-        pairs = messages.reshape(-1, 2)
-        return np.where(flips.reshape(-1, 1), pairs[:, ::-1], pairs).ravel()
+        messages, cap = np.empty(4 * self.graph.num_factors), 2 * self.network.flow
+        largest = read_messages(self.graph, self.flips, self._cap, self.network, self._arc_of_edge, messages)
+        if budgets and largest > cap:
+            lowered = Cut(Submodular(self.graph, self.flips), cap)
+            if lowered.maximise(budgets):
+                return lowered.messages()
+        return messages
+
+
+def dual_proof(graph: FactorGraph, messages: Floats) -> tuple[list[list[dict[str, Any]]], float]:
+    """One `dual` step, and the bound that a checker gets from it at least."""
+    # Unlike `dual_bound`, a checker leaves no forbidden label out of an edge's minimum.
+    bound = dual_bound(graph._replace(unary=np.minimum(graph.unary, _FORBIDDEN)), messages)
+    return [[{"step": "dual", "messages": messages, "cycles": [], "multipliers": [], "drop": []}]], bound

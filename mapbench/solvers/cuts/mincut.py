@@ -1,5 +1,6 @@
 """Exact minimisation of binary submodular models."""
 
+import math
 from dataclasses import dataclass
 
 from mapbench.errors import UnsupportedModelError
@@ -8,8 +9,9 @@ from mapbench.result import BoundSource, StopReason
 from mapbench.runtime.memory import require_room
 from mapbench.solvers.base import Solver
 from mapbench.solvers.cuts.binary import Submodular, non_binary_factor, submodular_form
-from mapbench.solvers.cuts.cut import Cut
+from mapbench.solvers.cuts.cut import CHECKING_BYTES, Cut, dual_proof
 from mapbench.solvers.run import Run
+from mapbench.spare_memory import fits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +41,21 @@ class MinCut(Solver):
                 run.offer(run.initial_labels())
             run.offer(cut.labels())
             run.raise_bound(cut.bound(run.integer_costs), BoundSource.EXACT_METHOD, rounding=0.0)
+        if finished and run.wants_proof:
+            _write_proof(run, cut)
         return StopReason.COMPLETED if finished else StopReason.TIME_LIMIT
+
+
+def _write_proof(run: Run, cut: Cut) -> None:
+    """What the flow cannot show, such as infeasibility or a sum of repeated edges, is left to the prover."""
+    if (
+        cut.graph is run.graph
+        and cut.network.flow < math.inf
+        and fits(CHECKING_BYTES * run.graph.num_factors)
+    ):
+        nodes, bound = dual_proof(run.graph, cut.messages(run.slices()))
+        if run.closes_gap(bound := run.safe_bound(bound, 0.0)):
+            run.proof = nodes, bound
 
 
 def mincut_applies(graph: FactorGraph) -> bool:
