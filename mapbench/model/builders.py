@@ -1,7 +1,9 @@
 """A model's flat arrays from tables as users hold them."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -76,31 +78,50 @@ def factor_arrays(
     }
 
 
-def lattice_edges(shape: Sequence[int]) -> Ints:
-    """(m, 2): the neighbouring cells of a row-major array, axis by axis."""
+def lattice_steps(axes: int, connectivity: int) -> list[tuple[int, ...]]:
+    """From a cell to its later neighbours: (1, 0), (0, 1), and with connectivity 2 also (1, 1), (1, -1)."""
+    steps = []
+    for count in range(1, connectivity + 1):
+        for moved in itertools.combinations(range(axes), count):
+            for signs in itertools.product((1, -1), repeat=count - 1):
+                along = dict(zip(moved, (1, *signs), strict=True))
+                steps.append(tuple(along.get(axis, 0) for axis in range(axes)))
+    return steps
+
+
+def lattice_edges(shape: Sequence[int], connectivity: int = 1) -> Ints:
+    """(m, 2): the neighbouring cells of a row-major array, step by step."""
     cells = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
+    can_move = {0: slice(None), 1: slice(None, -1), -1: slice(1, None)}
     edges = []
-    for axis in range(cells.ndim):
-        before = (slice(None),) * axis
-        ends = cells[(*before, slice(None, -1))], cells[(*before, slice(1, None))]
+    for step in lattice_steps(cells.ndim, connectivity):
+        ends = [cells[tuple(can_move[way * move] for move in step)] for way in (1, -1)]
         edges.append(np.stack(ends, axis=-1).reshape(-1, 2))
     return np.concatenate(edges)
 
 
-def grid_arrays(unary: ArrayLike, pairwise: ArrayLike, weights: Any) -> dict[str, Any]:
+def grid_arrays(unary: ArrayLike, pairwise: ArrayLike, weights: Any, connectivity: Any = 1) -> dict[str, Any]:
     unary = as_floats(unary, "unary")
     if unary.ndim < 2 or unary.size == 0:
         raise ModelError(f"unary must have shape (H, W, ..., L) with no empty axis, not {unary.shape}")
     *shape, labels = unary.shape
-    per_axis = weights if isinstance(weights, list | tuple) or np.ndim(weights) else [weights] * len(shape)
-    if len(per_axis) != len(shape):
-        raise ModelError(f"weights must be one number, or one array for each of the {len(shape)} axes")
+    connectivity = len(shape) if connectivity is None else connectivity
+    if not isinstance(connectivity, Integral) or not 1 <= int(connectivity) <= len(shape):
+        raise ModelError(
+            f"connectivity counts the axes along which neighbours may differ, as in scikit-image, so it "
+            f"must be 1 to {len(shape)}, not {connectivity!r}"
+        )
+    steps = lattice_steps(len(shape), int(connectivity))
+    per_step = weights if isinstance(weights, list | tuple) or np.ndim(weights) else [weights] * len(steps)
+    if len(per_step) != len(steps):
+        each = f"{len(steps)} axes" if connectivity == 1 else f"steps {', '.join(map(str, steps))}"
+        raise ModelError(f"weights must be one number, or one array for each of the {each}")
     edge_weights = [
-        _broadcast(values, tuple(side - (other == axis) for other, side in enumerate(shape))).ravel()
-        for axis, values in enumerate(per_axis)
+        _broadcast(values, tuple(side - abs(move) for side, move in zip(shape, step, strict=True))).ravel()
+        for step, values in zip(steps, per_step, strict=True)
     ]
-    flat = unary.reshape(-1, labels)
-    arrays = pairwise_arrays(flat, lattice_edges(shape), pairwise, np.concatenate(edge_weights), "costs")
+    flat, edges = unary.reshape(-1, labels), lattice_edges(shape, int(connectivity))
+    arrays = pairwise_arrays(flat, edges, pairwise, np.concatenate(edge_weights), "costs")
     return arrays | {"grid_shape": tuple(shape)}
 
 

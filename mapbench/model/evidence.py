@@ -8,9 +8,15 @@ from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from mapbench.errors import InputError
 from mapbench.factors import Factors
-from mapbench.model.arrays import Ints
+from mapbench.model.arrays import Ints, as_integers, first_true
+
+Assignment = ArrayLike | Mapping[Any, Any]
+"""A label for each variable, or {variable name: state name}."""
 
 _SHOWN_CHOICES = 12
 _COMPARED_CHOICES = 5000
@@ -19,28 +25,87 @@ _READ_AS_GAPS = {"NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "None", "<NA>
 
 
 def merged(observed: Ints, cardinalities: Ints, labels: Mapping[int, int]) -> Ints:
-    """A copy of `observed` with `labels` added."""
-    _require_mapping(labels)
-    observed = observed.copy()
-    for key, value in labels.items():
-        try:
-            variable, label = operator.index(key), operator.index(value)
-        except TypeError:
-            raise InputError(
-                f"evidence {key!r}: {value!r} is not two indices; given_names takes names"
-            ) from None
-        if not 0 <= variable < len(observed):
-            raise InputError(
-                f"evidence on variable {variable}, but the variables are 0 to {len(observed) - 1}"
-            )
-        if not 0 <= label < cardinalities[variable]:
-            raise InputError(
-                f"variable {variable} has labels 0 to {cardinalities[variable] - 1}, not {label}"
-            )
-        if observed[variable] not in (-1, label):
-            raise InputError(f"variable {variable} is observed as both {observed[variable]} and {label}")
-        observed[variable] = label
+    none = np.empty(0)
+    return observed_with(
+        Factors(cardinalities, none, none, none, none, none, none, observed=observed), labels
+    )
+
+
+def observed_with(model: Factors, labels: Any, where: ArrayLike | None = None) -> Ints:
+    """A copy of the model's evidence, with what `Model.given` takes added."""
+    if where is not None or isinstance(labels, np.ndarray):
+        variables, values = _marked(model, labels, where)
+    else:
+        _require_mapping(labels)
+        pairs = [_index_pair(model, key, value) for key, value in labels.items()]
+        variables, values = as_integers(pairs, "evidence", InputError).reshape(-1, 2).T
+    if (i := first_true((values < 0) | (values >= model.cardinalities[variables]))) is not None:
+        last = model.cardinalities[variables[i]] - 1
+        raise InputError(f"variable {variables[i]} has labels 0 to {last}, not {values[i]}")
+    observed = model.observed.copy()
+    observed[variables] = np.where(observed[variables] < 0, values, observed[variables])
+    if (i := first_true(observed[variables] != values)) is not None:
+        raise InputError(
+            f"variable {variables[i]} is observed as both {observed[variables[i]]} and {values[i]}"
+        )
     return observed
+
+
+def _index_pair(model: Factors, key: Any, value: Any) -> tuple[int, int]:
+    try:
+        is_cell = isinstance(key, tuple) and model.grid_shape
+        variable, label = _cell(model, key) if is_cell else operator.index(key), operator.index(value)
+    except TypeError:
+        raise InputError(f"evidence {key!r}: {value!r} is not two indices; given_names takes names") from None
+    if not 0 <= variable < model.num_variables:
+        last = model.num_variables - 1
+        raise InputError(f"evidence on variable {variable}, but the variables are 0 to {last}")
+    return variable, label
+
+
+def _cell(model: Factors, coordinates: tuple[Any, ...]) -> int:
+    try:
+        return int(np.ravel_multi_index(coordinates, model.grid_shape or ()))
+    except (TypeError, ValueError):
+        raise InputError(f"{coordinates!r} is no cell of a grid of shape {model.grid_shape}") from None
+
+
+def _marked(model: Factors, labels: Any, where: ArrayLike | None) -> tuple[Ints, Ints]:
+    """The variables and labels of an array with gaps, or of a mask."""
+    shapes = model.grid_shape or (model.num_variables,), (model.num_variables,)
+    if where is None and labels.dtype == bool:
+        raise InputError("a mask needs a label: given(label, where=mask)")
+    if where is None and hasattr(labels, "mask"):
+        labels, where = labels.filled(0), ~np.broadcast_to(labels.mask, labels.shape)
+    values = as_integers(labels, "evidence", InputError)
+    if (mask := np.asarray(values != -1 if where is None else where)).shape not in shapes:
+        raise InputError(
+            f"evidence must map variables to labels, or have shape {shapes[0]}, not {mask.shape}"
+        )
+    if mask.dtype != bool:
+        raise InputError(
+            f"where must be true or false, not {mask.dtype.name}; compare it, as in where=mask > 0"
+        )
+    variables = np.flatnonzero(mask)
+    if values.shape in shapes:
+        return variables, values.ravel()[variables]
+    if values.shape not in ((), variables.shape):
+        raise InputError(
+            f"give one label, one for each of the {len(variables)} marked cells, or an array of shape "
+            f"{shapes[0]}, not {values.shape}"
+        )
+    return variables, np.broadcast_to(values, variables.shape)
+
+
+def as_labels(model: Factors, assignment: Any) -> Ints:
+    """From labels, or from names as `to_dict` and `to_series` give them, less any that are fixed."""
+    if not (isinstance(assignment, Mapping) or getattr(assignment, "name", None) == "state"):
+        return as_integers(assignment, "an assignment", InputError)
+    named, labels = indices_of_names(model, assignment), np.where(model.cardinalities > 1, model.observed, 0)
+    labels[list(named)] = list(named.values())
+    if (missing := first_true(labels < 0)) is not None:
+        raise InputError(f"the assignment has no state for the variable {Lookup(model).name_of(missing)!r}")
+    return labels
 
 
 def indices_of_names(model: Factors, states: Mapping[Hashable, Hashable]) -> dict[int, int]:
@@ -96,7 +161,7 @@ def query_of_names(model: Factors, names: Iterable[Hashable], *, by_text: bool =
 
 
 class Lookup:
-    """From names to indices. An index stands in only where the model has no names.
+    """From names to indices. An index, or a cell's coordinates, stands in only where the model has no names.
 
     With `by_text`, names come as people type them: "3" finds the name 3, and "(0,1)" finds (0, 1).
     """
@@ -109,6 +174,11 @@ class Lookup:
         return bool(self._variables.matches(name))
 
     def variable(self, name: Hashable) -> int:
+        if self._model.grid_shape and not self._model.variable_names:
+            if self._by_text and re.fullmatch(r"\(? *[0-9]{1,10}( *, *[0-9]{1,10})+ *\)?", str(name)):
+                name = tuple(map(int, re.findall("[0-9]+", str(name))))
+            if isinstance(name, tuple):
+                return _cell(self._model, name)
         return self._variables.index(name, f"no variable is named {name!r}; the variables are")
 
     def name_of(self, variable: int) -> Hashable:
