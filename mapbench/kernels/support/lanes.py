@@ -52,6 +52,25 @@ below = _operation(
     types.uint32(_LANES, _LANES),
     lambda builder, a, b: builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(32)),
 )
+plus_product = _operation(
+    _LANES(_LANES, _LANES, _LANES),
+    lambda builder, a, b, c: builder.fadd(a, builder.fmul(b, c, flags=["contract"]), flags=["contract"]),
+)
+
+
+def _dot(builder: Any, a: Any, b: Any) -> Any:
+    terms, half = builder.fmul(a, b), LANES // 2
+    while half:
+        places = ir.VectorType(ir.IntType(32), half)
+        halves = (ir.Constant(places, list(range(first, first + half))) for first in (0, half))
+        terms, half = (
+            builder.fadd(*(builder.shuffle_vector(terms, terms, part) for part in halves)),
+            half // 2,
+        )
+    return builder.extract_element(terms, ir.IntType(32)(0))
+
+
+dot = _operation(types.float32(_LANES, _LANES), _dot)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
