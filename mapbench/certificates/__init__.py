@@ -1,6 +1,7 @@
 """Certificates, and the checker for them. Nothing here imports a solver or a kernel.
 
-To audit the checker, read `checker` (the verdict), `steps` (the rules) and `problem` (the arithmetic).
+To audit the checker, read `units` (the arithmetic), `problem`, `steps` and the rules that it calls, and
+`checker` (the verdict).
 """
 
 from mapbench.certificates.certificate import Certificate

@@ -1,5 +1,7 @@
 """What a certificate holds, and its file. docs/certificates.md describes the format."""
 
+import base64
+import itertools
 import json
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -12,7 +14,9 @@ from mapbench.formats.text.paths import FilePath, atomic_write
 from mapbench.formats.text.source import Source
 from mapbench.model import Model
 
-FORMAT, FORMAT_VERSION = "mapbench-certificate", 1
+FORMAT, FORMAT_VERSION = "mapbench-certificate", 2
+_TYPES = ("|i1", "<i2", "<i4", "<i8", "<f4", "<f8")
+_LONGEST_LIST = 32
 
 Step = dict[str, Any]
 
@@ -34,7 +38,7 @@ class Certificate:
     def save(self, path: FilePath) -> None:
         """As JSON, compressed if the suffix says so."""
         fields = {"format": FORMAT, "format_version": FORMAT_VERSION, **vars(self)}
-        text = json.dumps(fields, allow_nan=False, separators=(",", ":"), default=np.ndarray.tolist)
+        text = json.dumps(fields, allow_nan=False, separators=(",", ":"), default=_packed)
         with atomic_write(path) as file:
             file.write(text.encode())
 
@@ -47,16 +51,45 @@ class Certificate:
             if model is None
             else model.cardinalities.sum() + model.cardinalities[model.scope_variables].sum()
         )
-        fields = read_json(
-            source, (1 << 23) + 64 * int(size) + source.stored_bytes * (32 if source.is_packed else 1)
-        )
+        most = (1 << 23) + 64 * int(size) + source.stored_bytes * (32 if source.is_packed else 1)
+        fields = read_json(source, most, object_hook=_unpacked)
         if not isinstance(fields, dict) or fields.get("format") != FORMAT:
             raise FormatError(f"{path}: this is not a certificate; `solve --certificate` writes one")
-        if fields.get("format_version") != FORMAT_VERSION:
-            raise FormatError(
-                f"{path}: format_version {fields.get('format_version')!r} is not {FORMAT_VERSION}"
-            )
+        if (version := fields.get("format_version")) not in (1, FORMAT_VERSION):
+            raise FormatError(f"{path}: format_version {version!r} is not 1 or {FORMAT_VERSION}")
         try:
             return cls(**{name: fields[name] for name in cls.__dataclass_fields__})
         except KeyError as error:
             raise FormatError(f"{path}: the certificate has no field {error}") from None
+
+
+def _packed(array: Any) -> Any:
+    """A long array as the bytes of the first type that holds it exactly."""
+    if array.size <= _LONGEST_LIST:
+        return array.tolist()
+    with np.errstate(invalid="ignore", over="ignore"):
+        name = next(name for name in _TYPES if _holds(name, array.flat[:256]) and _holds(name, array))
+    return {
+        "type": name,
+        "shape": array.shape,
+        "base64": base64.b64encode(array.astype(name).tobytes()).decode(),
+    }
+
+
+def _holds(name: str, array: Any) -> bool:
+    copy = array.astype(name)
+    return np.array_equal(copy, array) and np.array_equal(copy.astype(array.dtype), array)
+
+
+def _unpacked(fields: dict[str, Any]) -> Any:
+    """Also lays the cycles of version 1, which were a list each, end to end."""
+    try:
+        if fields.keys() == {"type", "shape", "base64"} and fields["type"] in _TYPES:
+            stored = base64.b64decode(fields["base64"], validate=True)
+            return np.frombuffer(stored, fields["type"]).reshape(fields["shape"])
+        if "cycles" in fields and "cycle_start" not in fields:
+            fields["cycle_start"] = [0, *itertools.accumulate(map(len, fields["cycles"]))]
+            fields["cycles"] = list(itertools.chain.from_iterable(fields["cycles"]))
+    except TypeError as error:
+        raise ValueError(error) from None
+    return fields

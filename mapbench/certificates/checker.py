@@ -1,22 +1,23 @@
 """Recompute a certificate's energy and bound in exact arithmetic over the model's float64 costs."""
 
+import contextlib
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-
-import numpy as np
-from numpy.typing import ArrayLike
+from functools import partial
 
 from mapbench.certificates.certificate import Certificate
 from mapbench.certificates.fingerprint import mismatch
-from mapbench.certificates.problem import Factor, InvalidProof, exact_factors, require, whole_problem
+from mapbench.certificates.problem import whole_problem
 from mapbench.certificates.steps import Checker
+from mapbench.certificates.survey import survey
+from mapbench.certificates.units import InvalidProof, OutOfRoom, QuickUnits, Units, require
 from mapbench.errors import InputError
 from mapbench.formats.text.paths import FilePath
 from mapbench.model import Model
 from mapbench.status import ABSOLUTE_GAP, Exact, Status, rounded_down, status_of, tolerance
 
-_FEW_ULPS, _ABSOLUTE_GAP = Fraction(1, 2**48), Fraction(ABSOLUTE_GAP)
+_FEW_ULPS = 2.0**-48
 
 
 @dataclass(frozen=True)
@@ -49,57 +50,60 @@ def verify(model: Model, certificate: Certificate | FilePath) -> Verification:
         return _checked(model, certificate)
     except (InvalidProof, InputError) as error:
         return Verification(False, reason=str(error))
-    except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         return Verification(False, reason=f"it is malformed ({error!r})")
 
 
 def _checked(model: Model, certificate: Certificate) -> Verification:
     claims = (certificate.energy, certificate.lower_bound)
     require(all(isinstance(claim, int | float | None) for claim in claims), "its claims are not numbers")
-    factors, units = exact_factors(model)
-    one, allowed = 1 << units.bits, units.beyond_any_total
-    finite = [table[table < allowed].tolist() or [0] for _, table in factors]
-    floor, highest = sum(map(min, finite)), sum(map(max, finite))
-    whole = all(entry % one == 0 for entries in finite[:-1] for entry in entries)
-    cutoff = math.ceil(Fraction(model.cutoff) * one) if model.cutoff < math.inf else allowed
+    costs, energy = survey(model), _energy(model, certificate)
+    enough = energy if energy < math.inf else model.cutoff if model.cutoff < costs.highest else costs.highest
+    excess = max(Fraction(), Fraction(enough) - costs.floor)
+    allowed_gap = tolerance(excess, costs.is_whole)
 
-    terms = [] if certificate.assignment is None else _terms(model, factors, certificate.assignment)
-    enough = sum(terms) if terms else min(cutoff, highest)
-    require(not terms or (enough < allowed and enough / one < model.cutoff), "its assignment is infeasible")
-    energy: Exact = Fraction(enough, one) if terms else math.inf
-    excess = max(0, enough - floor)
-    allowed_gap = tolerance(Fraction(excess, one), whole)
+    def bound_in(units: Units) -> Exact:
+        one = 1 << units.bits
+        precision = int(Fraction(allowed_gap) * one / 2) if energy < math.inf else 0
+        checker = Checker(2 * math.ceil(excess * one) + 1024, precision, iter(certificate.proof))
+        proved = checker.rounded_bound(whole_problem(model, units))
+        bound = math.inf if proved == math.inf else Fraction(proved, one) + Fraction(model.constant)
+        return math.inf if bound > costs.highest else bound
 
-    precision = int(Fraction(allowed_gap) * one / 2) if terms else 0
-    checker = Checker(units, 2 * excess + 1024, precision, iter(certificate.proof))
-    units_proved = checker.rounded_bound(whole_problem(model, factors))
-    bound: Exact = math.inf if units_proved > highest else Fraction(units_proved, one)
-    status, proved = status_of(energy, bound, allowed_gap, model.cutoff), rounded_down(bound)
-    if status == Status.INFEASIBLE:
-        return Verification(True, status, lower_bound=math.inf)
+    # Coarse units can only lower a bound, so they serve wherever they bear the claim out.
+    claimed: Exact = math.inf if certificate.lower_bound is None else Fraction(certificate.lower_bound)
+    bound: Exact = -math.inf
+    with contextlib.suppress(OutOfRoom):
+        bound = bound_in(QuickUnits.reaching(costs.largest_sum))
+    status = partial(status_of, energy, allowed_gap=allowed_gap, cutoff=model.cutoff)
+    least: Exact = claimed if claimed == math.inf else claimed - Fraction(allowed_gap)
+    if bound < least or (bound < claimed and status(bound) != status(claimed)):
+        bound = bound_in(Units.holding(costs.smallest))
 
+    if status(bound) == Status.INFEASIBLE:
+        return Verification(True, Status.INFEASIBLE, lower_bound=math.inf)
     if certificate.lower_bound is None:
         require(float(bound) >= model.cutoff, "it claims infeasibility, and does not prove it")
     else:
-        overstated = Fraction(certificate.lower_bound) - bound > allowed_gap
-        require(not overstated, f"it claims the bound {certificate.lower_bound}, and proves {proved}")
-    if not terms:
+        fault = f"it claims the bound {certificate.lower_bound}, and proves {rounded_down(bound)}"
+        require(bound >= least, fault)
+    return Verification(True, status(bound), float(energy), rounded_down(bound))
+
+
+def _energy(model: Model, certificate: Certificate) -> Exact:
+    """The assignment's, which must be as claimed."""
+    if certificate.assignment is None:
         require(certificate.energy is None, "it claims an energy, and has no assignment")
-        return Verification(True, status, lower_bound=proved)
+        return math.inf
+    labels = model.check_assignment(certificate.assignment)
+    require((labels == model.observed)[model.observed >= 0].all(), "evidence is broken")
+    energy = model.exact_total(labels)
+    require(float(energy) < model.cutoff, "its assignment is infeasible")
     # Costs that came from logarithms may differ in their last bits on another platform.
-    ulps = min(
-        _FEW_ULPS * Fraction(sum(map(abs, terms)), one),
-        max(_FEW_ULPS * Fraction(abs(enough), one), _ABSOLUTE_GAP),
-    )
+    size = abs(model.constant) + sum(float(abs(terms).sum()) for terms in model.factor_costs(labels))
+    ulps = min(_FEW_ULPS * size, max(_FEW_ULPS * abs(float(energy)), ABSOLUTE_GAP))
     require(
-        certificate.energy is not None and abs(Fraction(certificate.energy) - Fraction(enough, one)) <= ulps,
+        certificate.energy is not None and abs(Fraction(certificate.energy) - energy) <= ulps,
         f"it claims the energy {certificate.energy}, and has {float(energy)}",
     )
-    return Verification(True, status, float(energy), proved)
-
-
-def _terms(model: Model, factors: list[Factor], assignment: ArrayLike) -> list[int]:
-    labels, is_seen = model.check_assignment(assignment), model.observed >= 0
-    require((labels == model.observed)[is_seen].all(), "evidence is broken")
-    places = np.where(is_seen, 0, labels).tolist()
-    return [table[tuple(places[v] for v in scope)] for scope, table in factors]
+    return energy

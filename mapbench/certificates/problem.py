@@ -1,158 +1,254 @@
-"""A model's costs as exact integers, and the two ways in which a proof makes a problem smaller."""
+"""What a proof has left of a model, and the ways in which that gets smaller."""
 
-import itertools
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mapbench.certificates.units import Table, Units, indices, require
+from mapbench.factors import factor_blocks
 from mapbench.model import Model
+from mapbench.model.arrays import Floats, Ints, ranges_of, starts_of
 
-Table = Any
-"""A numpy array of Python integers, which never round or overflow."""
 Factor = tuple[tuple[int, ...], Table]
 
-MAX_BUCKET, MAX_EXACT_BUCKET = 1 << 26, 1 << 22
-"""In 64-bit integers, and in Python's."""
+_BLOCK_ENTRIES = 1 << 16
 
 
-class InvalidProof(Exception):
-    pass
+class Block(NamedTuple):
+    """k factors of one shape. `labels` and `messages` have an array an axis, to broadcast with `tables`."""
+
+    factors: Ints
+    scopes: Ints
+    """(k, arity)."""
+    tables: Table
+    """(k, *shape)."""
+    labels: list[Ints]
+    """Places in `Problem.unary`."""
+    messages: list[Ints]
+    """Places among the labels of all scopes, laid end to end."""
 
 
-def require(condition: object, fault: str) -> None:
-    if not condition:
-        raise InvalidProof(fault)
+def by_table(tables: Table) -> Table:
+    return tables.reshape(len(tables), -1)
 
 
-class Units:
-    """Every cost is a whole number of units of 2^-bits. A forbidden entry becomes `forbidden` units."""
-
-    def __init__(self, costs: Any) -> None:
-        sizes = np.abs(costs[np.isfinite(costs) & (costs != 0)])
-        # The spare bits keep multipliers precise.
-        self.bits = 53 + 16 - min(0, math.frexp(sizes.min(initial=1))[1])
-        self.forbidden = 1 << (self.bits + math.frexp(sizes.max(initial=1))[1] + 200)
-        self.beyond_any_total = self.forbidden >> 100
-
-    def of(self, values: Any) -> Table:
-        """Exact for the model's costs. Other numbers round down to a whole unit."""
-        infinite = values == np.inf
-        fraction, exponent = np.frexp(np.where(infinite, 0.0, values))
-        digits, shift = (fraction * 2.0**53).astype(np.int64).astype(object), exponent + (self.bits - 53)
-        units = digits << np.maximum(shift, 0).astype(object) >> np.maximum(-shift, 0).astype(object)
-        units[infinite] = self.forbidden
-        return units
+def others(tables: Table, axis: int) -> dict[str, Any]:
+    """Keywords that reduce a block's tables to one number for each label of `axis`."""
+    return {"axis": tuple(a for a in range(1, tables.ndim) if a != axis + 1), "keepdims": True}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Problem:
-    """Minimise constant + Σ unary + Σ factors. Labels are numbered among those that are left."""
+    """Minimise constant + Σ unary + Σ factors. Variables, labels and factors are counted among those left.
 
+    Tables stay where they are, so a shared one is never copied for each of its users.
+    """
+
+    units: Units
     constant: int
-    unary: dict[int, Table]
-    factors: list[Factor]
-    """Each over two or more variables."""
+    names: Ints
+    """Each variable's index in the model, rising."""
+    sizes: Ints
+    unary: Table
+    """The variables' labels, end to end."""
+    origin: Ints
+    """Each label's place among the model's."""
+    scope_start: Ints
+    scope: Ints
+    offset: Ints
+    strides: Ints
+    """An entry of factor f is at `offset[f]` plus one of these for each variable, laid out as messages."""
+    weights: Floats
+    """NaN where the table is in `derived`; else it scales the table in `costs`."""
+    costs: Floats
+    derived: Table
 
-    def add(self, scope: tuple[int, ...], table: Table) -> None:
-        if len(scope) > 1:
-            self.factors.append((scope, table))
-        elif scope:
-            self.unary[scope[0]] = self.unary[scope[0]] + table
-        else:
-            self.constant += int(np.asarray(table, object).item())
+    @classmethod
+    def of(cls, model: Model, units: Units) -> "Problem":
+        """Every factor of the model, however few variables it has, and no evidence. `keeping` tidies that."""
+        sizes, scope = model.cardinalities.astype(np.int64), model.scope_variables.astype(np.int64)
+        none, count = units.of(np.zeros(0)), int(sizes.sum())
+        variables: Any = np.arange(len(sizes)), sizes, np.zeros(count, none.dtype), np.arange(count)
+        places = model.table_start[model.table_index], _strides(model.scope_start, sizes[scope])
+        factors: Any = model.scope_start, scope, *places, model.weights, model.table_entries, none
+        return cls(units, 0, *variables, *factors)
 
-    def tables(self) -> list[Factor]:
-        return [*self.factors, *(((variable,), table) for variable, table in self.unary.items())]
+    @cached_property
+    def start(self) -> Ints:
+        """Of each variable in `unary`."""
+        return starts_of(self.sizes)
 
+    @cached_property
+    def message_start(self) -> Ints:
+        return starts_of(self.sizes[self.scope])
+
+    @cached_property
+    def message_labels(self) -> Ints:
+        """The place in `unary` of each label of each scope."""
+        return ranges_of(self.start[self.scope], self.sizes[self.scope])
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The variable of each label."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @property
+    def arities(self) -> Ints:
+        return np.diff(self.scope_start)
+
+    def variables(self, names: Any) -> Ints:
+        """Those that a step names by their indices in the model."""
+        wanted = indices(names)
+        found = np.searchsorted(self.names, wanted)
+        require(
+            (np.append(self.names, -1)[found] == wanted).all(), "a step names a variable that is not there"
+        )
+        return found
+
+    def labels(self, names: Any, labels: Any) -> Ints:
+        """The places in `unary` of these labels of these variables."""
+        variables = self.variables(names)
+        return self.start[variables] + indices(labels, self.sizes[variables])
+
+    def count_in_scopes(self, chosen: Ints) -> Ints:
+        """For each factor, how many of its variables the mask holds."""
+        return np.diff(starts_of(chosen[self.scope])[self.scope_start])
+
+    def blocks(self, chosen: Ints | None = None) -> Iterator[Block]:
+        """All factors, or those of a mask."""
+        for factors, scopes in self._groups(chosen):
+            shape, slots = self.sizes[scopes[0]].tolist(), self.scope_start[factors]
+            column = (-1,) + (1,) * len(shape)
+            counts = [np.arange(size).reshape(column[: len(shape) - a]) for a, size in enumerate(shape)]
+            labels = [self.start[scopes[:, a]].reshape(column) + count for a, count in enumerate(counts)]
+            messages = [
+                self.message_start[slots + a].reshape(column) + count for a, count in enumerate(counts)
+            ]
+            places = sum(
+                (self.strides[message] for message in messages), self.offset[factors].reshape(column)
+            )
+            if math.isnan(self.weights[factors[0]]):
+                tables = self.derived[places]
+            else:
+                tables = self.units.of(self.weights[factors].reshape(column) * self.costs[places])
+            yield Block(factors, scopes, tables, labels, messages)
+
+    def _groups(self, chosen: Ints | None) -> Iterator[tuple[Ints, Ints]]:
+        numbers = np.arange(len(self.weights))
+        for which, scopes in factor_blocks(self.scope_start, self.scope):
+            factors = numbers[which]
+            if chosen is not None:
+                factors, scopes = factors[chosen[which]], scopes[chosen[which]]
+            kinds = np.vstack([np.isnan(self.weights[factors]), self.sizes[scopes.T]])
+            groups = [np.arange(len(factors))][: len(factors)]
+            if (kinds != kinds[:, :1]).any():
+                order = np.lexsort(kinds)
+                groups = np.split(order, 1 + np.flatnonzero(np.diff(kinds[:, order]).any(axis=0)))
+            for group in groups:
+                most = max(1, _BLOCK_ENTRIES // math.prod(kinds[1:, group[0]].tolist()))
+                for first in range(0, len(group), most):
+                    yield factors[group[first : first + most]], scopes[group[first : first + most]]
+
+    def tables(self, chosen: Ints | None = None) -> list[Factor]:
+        """In Python's integers: the factors and then the unary tables, or just the factors of a mask."""
+        found: dict[int, Factor] = {}
+        for block in self.blocks(chosen):
+            tables = zip(map(tuple, block.scopes.tolist()), self.units.integers(block.tables), strict=True)
+            found.update(zip(block.factors.tolist(), tables, strict=True))
+        unary = np.split(self.units.integers(self.unary), self.start[1:])[:-1] if chosen is None else []
+        return [
+            *(found[factor] for factor in sorted(found)),
+            *(((v,), table) for v, table in enumerate(unary)),
+        ]
+
+    def lowest(self, unary: Table) -> Table:
+        """For each variable."""
+        return np.minimum.reduceat(unary, self.start[:-1])
+
+    @cached_property
     def sum_of_minima(self) -> int:
-        return self.constant + sum(table.min() for _, table in self.tables())
+        minima = (self.units.total(by_table(block.tables).min(axis=1)) for block in self.blocks())
+        return self.constant + self.units.total(self.lowest(self.unary)) + sum(minima)
 
-    def keeping(self, labels: dict[int, list[int]]) -> "Problem":
-        """With only these labels, at least one, for these variables. One with a single label goes."""
-        sizes = {v: len(labels[v]) if v in labels else len(table) for v, table in self.unary.items()}
-        smaller = Problem(
-            self.constant, {v: np.zeros(size, object) for v, size in sizes.items() if size > 1}, []
+    def keeping(self, alive: Ints) -> "Problem":
+        """With only the labels of this mask. A variable with one left goes, and so may its factors."""
+        sizes = np.add.reduceat(alive, self.start[:-1], dtype=np.int64)
+        require(sizes.all(), "a variable loses all its labels")
+        is_free, strides = sizes > 1, self.strides[alive[self.message_labels]]
+        is_open = np.repeat(is_free[self.scope], sizes[self.scope])
+        arities = self.count_in_scopes(is_free)
+        offset = self.offset + np.diff(starts_of(strides[~is_open])[starts_of(self.arities - arities)])
+        fixed = replace(
+            self,
+            sizes=sizes,
+            unary=self.unary[alive],
+            origin=self.origin[alive],
+            scope_start=starts_of(arities),
+            scope=self.scope[is_free[self.scope]],
+            offset=offset,
+            strides=strides[is_open],
         )
-        for scope, table in self.tables():
-            for axis, variable in enumerate(scope):
-                if variable in labels:
-                    table = table.take(labels[variable], axis)
-            free = tuple(variable for variable in scope if sizes[variable] > 1)
-            smaller.add(free, table.reshape([sizes[variable] for variable in free]))
-        return smaller
+        constant, places, values = self.constant, [np.zeros(0, np.int64)], [self.unary[:0]]
+        for block in fixed.blocks(arities < 2):
+            if block.labels:
+                places.append(block.labels[0].ravel())
+                values.append(block.tables.ravel())
+            else:
+                constant += self.units.total(block.tables)
+        unary = self.units.added(fixed.unary, np.concatenate(places), np.concatenate(values))
+        constant += self.units.total(unary[fixed.start[:-1][~is_free]])
+        return replace(fixed, constant=constant, unary=unary).only(is_free, arities > 1)
 
-    def eliminating(self, order: list[int]) -> "Problem":
-        """With these variables minimised out. Each new factor has a rising scope, and goes last."""
-        left = eliminate(self.tables(), order)
-        gone = set(order)
-        smaller = Problem(
-            self.constant, {v: 0 * table for v, table in self.unary.items() if v not in gone}, []
+    def only(self, variables: Ints, factors: Ints) -> "Problem":
+        """With the constant and the tables of these masks. No factor may reach outside the variables."""
+        slots, labels = np.repeat(factors, self.arities), np.repeat(variables, self.sizes)
+        return replace(
+            self,
+            names=self.names[variables],
+            sizes=self.sizes[variables],
+            unary=self.unary[labels],
+            origin=self.origin[labels],
+            scope_start=starts_of(self.arities[factors]),
+            scope=(np.cumsum(variables) - 1)[self.scope[slots]],
+            offset=self.offset[factors],
+            strides=self.strides[np.repeat(slots, self.sizes[self.scope])],
+            weights=self.weights[factors],
         )
-        for scope, table in left:
-            smaller.add(scope, table)
-        return smaller
+
+    def adding(self, arities: Ints, scope: Ints, entries: Table) -> "Problem":
+        """With more factors at the end, whose row-major tables are laid end to end."""
+        starts, sizes = starts_of(arities), self.sizes[scope]
+        offset = len(self.derived) + starts_of(np.multiply.reduceat(sizes, starts[:-1]))[:-1]
+        return replace(
+            self,
+            scope_start=np.append(self.scope_start, self.scope_start[-1] + starts[1:]),
+            scope=np.append(self.scope, scope),
+            offset=np.append(self.offset, offset),
+            strides=np.append(self.strides, _strides(starts, sizes)),
+            weights=np.append(self.weights, np.full(len(arities), np.nan)),
+            derived=np.append(self.derived, self.units.within(entries)),
+        )
 
 
-def eliminate(
-    tables: list[Factor],
-    order: Iterable[int],
-    largest: int = MAX_BUCKET,
-    visit: Callable[[Factor], None] = lambda _: None,
-) -> list[Factor]:
-    """Replace the tables of each variable in turn by the minimum of their sum over its labels.
-
-    `visit` is given each such sum, with that variable first.
-    """
-    live, holding, numbers = dict(enumerate(tables)), defaultdict(list), itertools.count(len(tables))
-    for number, (scope, _) in live.items():
-        for variable in scope:
-            holding[variable].append(number)
-    for variable in order:
-        bucket = [live.pop(number) for number in holding[variable] if number in live]
-        require(bucket, f"variable {variable} cannot be eliminated, since it is not there")
-        sizes = {v: size for scope, table in bucket for v, size in zip(scope, table.shape, strict=True)}
-        require(math.prod(sizes.values()) <= largest, "an elimination is too wide to check")
-        axes = [variable, *sorted(sizes.keys() - {variable})]
-        total: Table = 0
-        for scope, table in sorted(bucket, key=lambda factor: factor[1].size):
-            aligned = table.transpose([scope.index(v) for v in axes if v in scope])
-            total = total + aligned.reshape([sizes[v] if v in scope else 1 for v in axes])
-        visit((tuple(axes), total))
-        live[number := next(numbers)] = tuple(axes[1:]), total.min(axis=0, keepdims=True)[0, ...]
-        for other in axes[1:]:
-            holding[other].append(number)
-    return list(live.values())
+def _strides(scope_start: Ints, sizes: Ints) -> Ints:
+    """For row-major tables, from the size of each variable of each scope."""
+    steps, arities = np.ones(len(sizes), np.int64), np.diff(scope_start)
+    for back in range(2, arities.max(initial=0) + 1):
+        slots = scope_start[1:][arities >= back] - back
+        steps[slots] = steps[slots + 1] * sizes[slots + 1]
+    return np.repeat(steps, sizes) * ranges_of(0, sizes)
 
 
-def exact_factors(model: Model) -> tuple[list[Factor], Units]:
-    """The model's factors, and last its constant, in units that hold them exactly.
-
-    Of an observed variable's labels, only that one is left.
-    """
-    keys = list(zip(model.table_index.tolist(), model.weights.tolist(), strict=True))
-    # A shared table is converted once for each of its weights.
-    user = {key: factor for factor, key in enumerate(keys)}
-    tables = [*map(model.table, user.values()), np.array(model.constant)]
-    costs = np.concatenate([table.ravel() for table in tables])
-    units = Units(costs)
-    pieces = np.split(units.of(costs), np.cumsum([table.size for table in tables])[:-1])
-    *converted, constant = (piece.reshape(table.shape) for piece, table in zip(pieces, tables, strict=True))
-    by_key = dict(zip(user, converted, strict=True))
-    left = [slice(None) if seen < 0 else slice(seen, seen + 1) for seen in model.observed.tolist()]
-    factors = []
-    for factor, key in enumerate(keys):
-        scope = tuple(model.scope(factor).tolist())
-        factors.append((scope, by_key[key][(*(left[v] for v in scope), ...)]))
-    return [*factors, ((), constant)], units
+def allowed_by_evidence(model: Model) -> Ints:
+    """A mask of the model's labels."""
+    observed = np.repeat(model.observed, model.cardinalities)
+    return (observed < 0) | (observed == ranges_of(0, model.cardinalities))
 
 
-def whole_problem(model: Model, factors: list[Factor]) -> Problem:
-    sizes = np.where(model.observed < 0, model.cardinalities, 1).tolist()
-    problem = Problem(0, {v: np.zeros(size, object) for v, size in enumerate(sizes)}, [])
-    for scope, table in factors:
-        problem.add(scope, table)
-    return problem.keeping({})
+def whole_problem(model: Model, units: Units) -> Problem:
+    """Without the model's constant."""
+    return Problem.of(model, units).keeping(allowed_by_evidence(model))

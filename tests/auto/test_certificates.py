@@ -192,7 +192,7 @@ def test_the_dual_work_goes_on_after_any_solver(name):
         ("", "line 1"),
         ('{"format": "other"}', "not a certificate"),
         ("[" * 10**5, "not a JSON"),
-        ('{"format": "mapbench-certificate", "format_version": 2}', "format_version 2"),
+        ('{"format": "mapbench-certificate", "format_version": 3}', "format_version 3"),
         ('{"format": "mapbench-certificate", "format_version": 1}', "no field"),
     ],
     ids=range(5),

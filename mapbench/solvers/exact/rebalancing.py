@@ -11,7 +11,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from mapbench.certificates.problem import MAX_EXACT_BUCKET, Factor, eliminate, exact_factors, whole_problem
+from mapbench.certificates.elimination import MAX_EXACT_BUCKET, eliminate
+from mapbench.certificates.problem import Factor, whole_problem
+from mapbench.certificates.survey import survey
+from mapbench.certificates.units import Units
 from mapbench.kernels.factor_graph import table_sizes, total_cost
 from mapbench.kernels.normal_form import normal_form
 from mapbench.model import Model
@@ -63,22 +66,24 @@ def rebalanced(run: Run, budget: float = BRIEF_WORK) -> Rebalanced | None:
     entries = plan.message_entries + plan.largest_bucket + len(model.table_entries)
     if not fits(_BYTES_PER_ENTRY * entries + 32 * plan.operations + 4 * reading):
         return None
-    factors, units = exact_factors(model)
-    problem, one, tables = whole_problem(model, factors), 1 << units.bits, []
+    problem = whole_problem(model, Units.holding(survey(model).smallest))
+    one, tables = 1 << problem.units.bits, []
 
     def take(bucket: Factor) -> None:
         if run.out_of_time:
             raise OutOfTime
         scope, total = bucket
-        allowed = total < units.beyond_any_total
-        rises = np.where(allowed, total - total.min(axis=0, keepdims=True), 0) / one
-        tables.append((scope, np.where(allowed, rises.astype(np.float64), np.inf)))
+        allowed = total < math.inf
+        rises = (np.where(allowed, total, 0) - np.where(allowed, total.min(axis=0, keepdims=True), 0)) / one
+        names = tuple(problem.names[list(scope)].tolist())
+        tables.append((names, np.where(allowed, rises.astype(np.float64), np.inf)))
 
-    order = plan.order[graph.cardinalities[plan.order] > 1].tolist()
+    order = problem.variables(plan.order[graph.cardinalities[plan.order] > 1]).tolist()
     with contextlib.suppress(OutOfTime, MemoryError):
         left = eliminate(problem.tables(), order, visit=take)
         lowest = problem.constant + sum(table.item() for _, table in left)
-        return Rebalanced(Fraction(lowest, one) if lowest < units.beyond_any_total else math.inf, tables)
+        optimum = Fraction(lowest, one) + Fraction(model.constant) if lowest < math.inf else math.inf
+        return Rebalanced(optimum, tables)
     return None
 
 

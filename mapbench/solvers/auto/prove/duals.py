@@ -23,15 +23,8 @@ class Dual(NamedTuple):
     multipliers: Floats = np.empty(0)
 
     def step(self, drop: Ints = _NO_PAIRS) -> Step:
-        terms, starts = self.terms.tolist(), self.cycle_start.tolist()
-        cycles = [terms[starts[cycle] : starts[cycle + 1]] for cycle in range(len(self.multipliers))]
-        return {
-            "step": "dual",
-            "messages": self.messages,
-            "cycles": cycles,
-            "multipliers": self.multipliers,
-            "drop": drop,
-        }
+        cycles = {"cycles": self.terms, "cycle_start": self.cycle_start, "multipliers": self.multipliers}
+        return {"step": "dual", "messages": self.messages, "drop": drop} | (cycles if len(self.terms) else {})
 
     def bounds(self, graph: FactorGraph) -> tuple[float, Floats]:
         """A bound on the graph's cost, and one given each label. Rounding is allowed for."""

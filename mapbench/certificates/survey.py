@@ -1,0 +1,49 @@
+"""What the checker must know of a model's costs before it reads a proof."""
+
+import math
+from fractions import Fraction
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from mapbench.certificates.problem import Problem, allowed_by_evidence, by_table
+from mapbench.certificates.units import Table, Units
+from mapbench.model import Model
+from mapbench.model.arrays import Floats, exact_sum, partial_sums
+
+
+class Survey(NamedTuple):
+    """Of the finite entries that the evidence leaves."""
+
+    floor: Fraction
+    highest: Fraction
+    """The constant plus every table's minimum, and plus every maximum."""
+    is_whole: bool
+    smallest: float
+    """The least size but 0."""
+    largest_sum: float
+    """About the most that the tables of one variable can send it."""
+
+
+class _AsTheyAre(Units):
+    def of(self, values: Floats) -> Table:
+        return values
+
+
+def survey(model: Model) -> Survey:
+    allowed, minima, maxima = allowed_by_evidence(model), [model.constant], [model.constant]
+    is_whole, smallest, largest, has_evidence = True, 1.0, 0.0, not allowed.all()
+    for block in Problem.of(model, _AsTheyAre(0)).blocks():
+        counts = block.tables < math.inf
+        if has_evidence:
+            counts = reduce(np.logical_and, (allowed[labels] for labels in block.labels), counts)
+        for sums, extreme, none in ((minima, np.min, math.inf), (maxima, np.max, -math.inf)):
+            found = extreme(by_table(np.where(counts, block.tables, none)), axis=1)
+            sums += partial_sums(found[found != none])
+        sizes = abs(block.tables[counts & (block.tables != 0)])
+        is_whole = is_whole and bool((sizes == np.floor(sizes)).all())
+        smallest, largest = sizes.min(initial=smallest), sizes.max(initial=largest)
+    degree = int(np.bincount(model.scope_variables).max(initial=0))
+    floor, highest = Fraction(exact_sum(minima)), Fraction(exact_sum(maxima))
+    return Survey(floor, highest, is_whole, smallest, 2 * (degree + 2) * largest)
