@@ -70,14 +70,19 @@ def _checked(model: Model, certificate: Certificate) -> Verification:
         bound = math.inf if proved == math.inf else Fraction(proved, one) + Fraction(model.constant)
         return math.inf if bound > costs.highest else bound
 
-    # Coarse units can only lower a bound, so they serve wherever they bear the claim out.
-    claimed: Exact = math.inf if certificate.lower_bound is None else Fraction(certificate.lower_bound)
+    least: Exact = math.inf
+    most: Exact = math.inf
+    if (claimed := certificate.lower_bound) is not None:
+        least, most = (
+            Fraction(claimed) - Fraction(allowed_gap),
+            Fraction(claimed) + Fraction(math.ulp(claimed)),
+        )
+    status = partial(status_of, energy, allowed_gap=allowed_gap, cutoff=model.cutoff)
     bound: Exact = -math.inf
     with contextlib.suppress(OutOfRoom):
         bound = bound_in(QuickUnits.reaching(costs.largest_sum))
-    status = partial(status_of, energy, allowed_gap=allowed_gap, cutoff=model.cutoff)
-    least: Exact = claimed if claimed == math.inf else claimed - Fraction(allowed_gap)
-    if bound < least or (bound < claimed and status(bound) != status(claimed)):
+    # Coarse units only lower a bound, so they serve wherever they bear out the claim, which was rounded down.
+    if bound < least or (bound < most and status(bound) != status(most)):
         bound = bound_in(Units.holding(costs.smallest))
 
     if status(bound) == Status.INFEASIBLE:
@@ -103,7 +108,7 @@ def _energy(model: Model, certificate: Certificate) -> Exact:
     size = abs(model.constant) + sum(float(abs(terms).sum()) for terms in model.factor_costs(labels))
     ulps = min(_FEW_ULPS * size, max(_FEW_ULPS * abs(float(energy)), ABSOLUTE_GAP))
     require(
-        certificate.energy is not None and abs(Fraction(certificate.energy) - energy) <= ulps,
+        certificate.energy is not None and abs(Fraction(certificate.energy) - Fraction(energy)) <= ulps,
         f"it claims the energy {certificate.energy}, and has {float(energy)}",
     )
     return energy
