@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from mapbench.inference import probability as probability
     from mapbench.marginal import marginal_map as marginal_map
     from mapbench.model import Model as Model
+    from mapbench.model.constraints import AllDifferent as AllDifferent
+    from mapbench.model.constraints import Linear as Linear
     from mapbench.ocean import MapbenchSampler as MapbenchSampler
     from mapbench.plots import plot_assignment as plot_assignment
     from mapbench.plots import plot_trace as plot_trace
@@ -56,6 +58,7 @@ _NAMES_IN = {
     "inference": "forecast log_partition marginals max_marginals min_max probability",
     "marginal": "marginal_map",
     "model": "Model",
+    "model.constraints": "AllDifferent Linear",
     "ocean": "MapbenchSampler",
     "plots": "plot_assignment plot_trace",
     "result": "Result Status",
