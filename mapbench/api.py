@@ -61,7 +61,7 @@ def solve(
         attempt = Attempt(model, clock, budget, labels)
 
         def set_up() -> Run:
-            run = attempt.set_up()
+            run = attempt.set_up(method)
             if wants_proof:
                 run.wants_proof, run.fingerprint = True, fingerprint(model)
             if progress:

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mapbench.errors import UnsupportedModelError
+
 Floats = NDArray[np.float64]
 Ints = NDArray[Any]
 # Small enough that a block's temporaries stay in the processor's cache.
@@ -33,6 +35,49 @@ def factor_blocks(scope_start: Ints, scope_variables: Ints) -> Iterator[Block]:
         for arity in np.flatnonzero(np.bincount(arities)):
             chosen = np.flatnonzero(arities == arity)
             yield Block(first + chosen, scope_variables[starts[chosen, None] + np.arange(arity)])
+
+
+class Constraints(NamedTuple):
+    """Row r holds if lower[r] ≤ the sum of the coefficients of its (variable, label) terms taken ≤ upper[r].
+
+    In a model, coefficients are whole and not 0, their sizes sum to less than 2^53 in each row, and a bound
+    is whole or infinite. So floats decide a row exactly. Its terms rise by variable, and then by label.
+    """
+
+    start: Ints
+    """int64 (r + 1,): row i's terms are those from `start[i]` to `start[i + 1]`."""
+    variables: Ints
+    """int32."""
+    labels: Ints
+    """int32."""
+    coefficients: Floats
+    lower: Floats
+    upper: Floats
+    penalty: Floats
+    """Paid once if the row is broken; +inf makes it hard."""
+
+    @property
+    def num_rows(self) -> int:
+        return len(self.penalty)
+
+    def row_of_terms(self) -> Ints:
+        return np.repeat(np.arange(self.num_rows), np.diff(self.start))
+
+    def sums(self, labels: Ints) -> Floats:
+        taken = self.coefficients * (labels[self.variables] == self.labels)
+        return np.bincount(self.row_of_terms(), taken, self.num_rows).astype(np.float64, copy=False)
+
+    def broken(self, labels: Ints) -> Ints:
+        """The indices of the rows that `labels` break."""
+        sums = self.sums(labels)
+        return np.flatnonzero((sums < self.lower) | (sums > self.upper))
+
+    def given(self, observed: Ints) -> "Constraints":
+        """The same rows, with the terms of the variables that are not -1 here moved into the bounds."""
+        is_kept, fixed = observed[self.variables] < 0, self.sums(observed)
+        start = np.append(0, np.cumsum(is_kept))[self.start]
+        terms = (array[is_kept] for array in (self.variables, self.labels, self.coefficients))
+        return Constraints(start, *terms, self.lower - fixed, self.upper - fixed, self.penalty.copy())
 
 
 class Objective(StrEnum):
@@ -78,6 +123,8 @@ class Factors:
     """Whether each factor is the conditional table of its last variable."""
     observed: Ints = field(default_factory=lambda: np.empty(0, np.int32))
     """int32 (n,): the evidence, -1 for a free variable. `given` adds to it."""
+    constraints: Constraints | None = None
+    """None if there are none. `subject_to` adds to them."""
 
     @property
     def num_variables(self) -> int:
@@ -86,6 +133,10 @@ class Factors:
     @property
     def num_factors(self) -> int:
         return len(self.table_index)
+
+    @property
+    def num_constraints(self) -> int:
+        return self.constraints.num_rows if self.constraints else 0
 
     @property
     def max_arity(self) -> int:
@@ -99,6 +150,15 @@ class Factors:
         index = self.table_index[factor]
         entries = self.table_entries[self.table_start[index] : self.table_start[index + 1]]
         return (self.weights[factor] * entries).reshape(self.cardinalities[self.scope(factor)])
+
+    def free_constraints(self) -> Constraints:
+        """Its constraints, which it must have, over the variables that the evidence leaves a choice."""
+        assert self.constraints is not None
+        return self.constraints.given(np.where(self.cardinalities == 1, 0, self.observed))
+
+    def require_no_constraints(self, target: str, advice: str = "the solver auto takes any model") -> None:
+        if self.constraints:
+            raise UnsupportedModelError(f"{target} cannot take the model's constraints; {advice}")
 
     def describe_factor(self, factor: int) -> str:
         """How messages name a factor."""

@@ -90,7 +90,7 @@ def _concluded(search: MarginalSearch, query: Ints, seed: int, stop_reason: Stop
     claims = Claims(labels[query], total if is_exact else highest, highest, bound, allowed)
     run.details |= {"query": query, "energy_is_exact": is_exact}
     result = verdict.result_of(run, found, claims, "marginal-map", seed, stop_reason)
-    return dataclasses.replace(result, layout=Layout.of(model, query))
+    return dataclasses.replace(result, layout=Layout.of(run.source, query))
 
 
 def _checked_query(model: Model, query: ArrayLike | None, names: Iterable[Hashable] | None) -> Ints:

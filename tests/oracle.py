@@ -17,20 +17,39 @@ def factors_of(model):
     return [(tuple(model.scope(f).tolist()), model.table(f)) for f in range(model.num_factors)]
 
 
+def rows_of(model):
+    """(terms as (variable, label, coefficient), lower, upper, penalty) for each constraint."""
+    if model.constraints is None:
+        return []
+    start, variables, labels, coefficients, *sides = (array.tolist() for array in model.constraints)
+    terms = list(zip(variables, labels, map(int, coefficients), strict=True))
+    return list(zip([terms[a:b] for a, b in itertools.pairwise(start)], *sides, strict=True))
+
+
+def penalties_paid(rows, labels):
+    return [
+        penalty
+        for terms, lower, upper, penalty in rows
+        if not lower <= sum(coefficient for v, label, coefficient in terms if labels[v] == label) <= upper
+    ]
+
+
 def exact_totals(model):
     """{assignment: its total as a fraction} over all that the evidence allows; +inf if forbidden."""
-    factors = factors_of(model)
+    factors, rows = factors_of(model), rows_of(model)
     choices = [
         range(size) if seen < 0 else [seen]
         for size, seen in zip(model.cardinalities.tolist(), model.observed.tolist(), strict=True)
     ]
     # Whole numbers over one denominator add far faster than fractions.
-    values = {model.constant, *(cost for _, costs in factors for cost in costs.ravel().tolist())} - {math.inf}
+    values = {model.constant, *(cost for _, costs in factors for cost in costs.ravel().tolist())}
+    values = (values | {row[-1] for row in rows}) - {math.inf}
     denominator = max(Fraction(value).denominator for value in values)
     units = {value: int(Fraction(value) * denominator) for value in values}
     table = {}
     for labels in itertools.product(*choices):
         terms = [model.constant, *(costs[tuple(labels[v] for v in scope)] for scope, costs in factors)]
+        terms += penalties_paid(rows, labels)
         table[labels] = math.inf if math.inf in terms else Fraction(sum(map(units.get, terms)), denominator)
     return table
 
@@ -64,7 +83,8 @@ def allowed_gap(model, total):
     """The documented rule: how far above the optimum a total called optimal may be."""
     left = [slice(None) if seen < 0 else seen for seen in model.observed.tolist()]
     tables = [np.asarray(costs[tuple(left[v] for v in scope)]) for scope, costs in factors_of(model)]
-    if all((costs == np.floor(costs)).all() for _, costs in factors_of(model)):
+    costs = [costs for _, costs in factors_of(model)] + [row[-1] for row in rows_of(model)]
+    if all(np.all(cost == np.floor(cost)) for cost in costs):
         return 0
     excess = Fraction(total) - sum(Fraction(costs.min()) for costs in tables) - Fraction(model.constant)
     return min(1e-9 * float(excess) * (1 + 1e-12), 1e-4)

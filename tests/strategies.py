@@ -62,6 +62,46 @@ def submodular_models(draw, max_variables=7, max_labels=2):
     return mb.Model.from_costs(unary, edges, distance, scale * rng.random(len(edges)))
 
 
+@st.composite
+def constrained(draw, base):
+    """A model of `base`, subject to clauses, counts, knapsacks and all-different, hard and soft."""
+    model, rng = draw(base), np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
+    sizes, entries = model.cardinalities, model.table_entries
+    is_whole, witness = (entries == np.floor(entries)).all(), rng.integers(sizes)
+
+    def constraint(kind):
+        scope = rng.permutation(len(sizes))[: rng.choice([1, 2, 2, 3, 5, 9, 9])].tolist()
+        penalty = rng.choice([None, None, None, 0, 1, 3, 1e9, 2 if is_whole else 0.3])
+        if kind == "different":
+            return mb.AllDifferent(scope[: sizes.max(initial=0)], penalty)
+        if kind == "clause":
+            return mb.Linear({(v, int(rng.integers(sizes[v]))): 1 for v in scope}, lower=1, penalty=penalty)
+        keys = [(v, label) for v in scope for label in range(sizes[v]) if rng.random() < 0.6]
+        values = {
+            "count": [1],
+            "signed": range(-3, 5),
+            "decimal": [0.1, 0.2, 0.3, 2.5],
+            "real": rng.normal(size=3),
+        }
+        terms = {key: rng.choice(values[kind]) for key in keys}
+        level = sum(value for (v, label), value in terms.items() if witness[v] == label)
+        level += rng.choice([0, 0, 0, 0, 1, -1])
+        return mb.Linear(
+            terms,
+            *[(level, None), (None, level), (level, level), (level - 1, level)][rng.integers(4)],
+            penalty,
+        )
+
+    kinds = ["different", "clause", "clause", "count", "count", "signed", "decimal", "real"]
+    return model.subject_to([constraint(kind) for kind in rng.choice(kinds, rng.integers(1, 6))])
+
+
+def constrained_models():
+    return constrained(
+        st.one_of(models(), models(max_arity=2, max_labels=2, max_variables=8), models(max_arity=1))
+    )
+
+
 def any_models():
     """A mix in which every solver finds models that it takes."""
     return st.one_of(

@@ -21,6 +21,9 @@ def fingerprint(model: Model) -> dict[str, Any]:
         digest.update(array.astype("<i8").tobytes())
     for array in (model.table_index, np.flatnonzero(np.isinf(model.table_entries))):
         digest.update(array.astype("<i8").tobytes())
+    if rows := model.constraints:
+        for array in (*rows[:-1], np.isinf(rows.penalty)):
+            digest.update((array + 0.0).astype("<f8").tobytes())
     patterns = _bit_patterns(model)
     sums = [int((patterns * _multipliers(len(patterns), period)).sum()) for period in _PERIODS]
     return {"sha256": digest.hexdigest(), "cost_sums": [f"{total:016x}" for total in sums]}
@@ -41,7 +44,8 @@ def mismatch(model: Model, claimed: dict[str, Any]) -> str | None:
 
 def _bit_patterns(model: Model) -> Any:
     """Neighbouring floats have neighbouring patterns. They are negated with their float, modulo 2^64."""
-    numbers = np.concatenate([model.table_entries, model.weights, [model.constant, model.cutoff]])
+    penalties = model.constraints.penalty if model.constraints else []
+    numbers = np.concatenate([model.table_entries, model.weights, [model.constant, model.cutoff], penalties])
     patterns = np.abs(numbers).view(np.uint64)
     return np.where(numbers < 0, -patterns, patterns)
 

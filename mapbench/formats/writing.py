@@ -28,6 +28,8 @@ class Tables:
     @classmethod
     def of(cls, model: Model) -> "Tables":
         """Weights are applied. Evidence becomes last tables, which forbid the labels not observed."""
+        if model.constraints:
+            raise UnwritableError("this format cannot hold the model's constraints; write .npz instead")
         sizes = np.diff(model.table_start)[model.table_index]
         costs = _runs(model.table_entries, model.table_start[model.table_index], sizes)
         if (model.weights != 1).any():

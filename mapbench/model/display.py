@@ -54,6 +54,7 @@ def model_text(model: Factors) -> str:
     ]
     parts += [f"{_labels(model)} labels"] * bool(model.num_variables)
     parts += [counted(model.num_factors, "factor")]
+    parts += [counted(model.num_constraints, "constraint")] * bool(model.constraints)
     parts += [f"{_grid(model)} grid"] * bool(model.grid_shape)
     return f"<Model: {', '.join(parts)}>"
 
@@ -66,6 +67,7 @@ def model_html(model: Factors) -> str:
         "observed": f"{np.count_nonzero(model.observed >= 0):,}",
         "factors": f"{model.num_factors:,}, over at most {counted(model.max_arity, 'variable')}",
         "table entries": f"{len(model.table_entries):,}",
+        "constraints": constraints_text(model),
         "objective": str(model.objective),
         "constant": f"{model.constant:.10g}" if model.constant else "",
         "cutoff": f"{model.cutoff:.10g}" if model.cutoff < math.inf else "",
@@ -81,6 +83,13 @@ def model_html(model: Factors) -> str:
     title = "Model (Bayesian network)" if model.bayesian else "Model"
     known = [(key, value) for key, value in facts.items() if value]
     return as_html(title, known, ("variable", "states", "observed"), rows, model.num_variables)
+
+
+def constraints_text(model: Factors) -> str:
+    if not (rows := model.constraints):
+        return ""
+    hard = np.count_nonzero(np.isinf(rows.penalty))
+    return f"{hard:,} hard and {rows.num_rows - hard:,} soft, with {counted(len(rows.variables), 'term')}"
 
 
 def _labels(model: Factors) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mapbench.errors import InputError
-from mapbench.factors import Factors
+from mapbench.factors import Constraints, Factors
 from mapbench.interop import dimod_models, networkx_graphs, pgmpy_models
 from mapbench.model import builders, display, evidence, quadratic, validation
 from mapbench.model.arrays import Floats, Ints, Kind, as_integers, exact_sum, first_true, partial_sums
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     import dimod
     import networkx as nx
     from pgmpy.models import DiscreteBayesianNetwork, DiscreteMarkovNetwork
+
+    from mapbench.model.constraints import AllDifferent, Linear
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +37,7 @@ class Model(Factors):
         validation.check_tables(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for value in state.values():
+        for value in (*state.values(), *(state.get("constraints") or ())):
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
         vars(self).update(state)
@@ -154,6 +156,7 @@ class Model(Factors):
 
         A factor that is neither unary nor pairwise is a node with a `table`, and an edge for each `axis`.
         """
+        self.require_no_constraints("a networkx graph")
         return networkx_graphs.networkx_graph(self)
 
     def to_pgmpy(self) -> "DiscreteBayesianNetwork | DiscreteMarkovNetwork":
@@ -162,6 +165,7 @@ class Model(Factors):
         The offset is 0 unless potentials would leave the range of floats. A Bayesian network without
         evidence stays one. Anything else is a Markov network, in which evidence is a table of 0 and 1.
         """
+        self.require_no_constraints("a pgmpy network")
         return pgmpy_models.pgmpy_network(self)
 
     def to_dimod(self, vartype: "str | dimod.Vartype | None" = None) -> "dimod.BinaryQuadraticModel":
@@ -171,6 +175,7 @@ class Model(Factors):
         have one label are fixed and left out, and their costs go to their neighbours and the offset.
         The default is "BINARY", unless every variable's states are named -1 and 1.
         """
+        self.require_no_constraints("a binary quadratic model")
         return dimod_models.binary_quadratic_model(self, vartype)
 
     def check_assignment(self, assignment: ArrayLike) -> Ints:
@@ -207,14 +212,33 @@ class Model(Factors):
     def exact_total(self, assignment: ArrayLike) -> Fraction | float:
         """The sum that `energy` rounds, whatever the cutoff and the evidence; +inf if it is forbidden."""
         sums = [term for costs in self.factor_costs(assignment) for term in partial_sums(costs)]
+        if rows := self.constraints:
+            sums += partial_sums(rows.penalty[rows.broken(self.check_assignment(assignment))])
         return exact_sum([self.constant, *sums])
+
+    def subject_to(
+        self, constraints: "Iterable[Linear | AllDifferent | Constraints]", *, by_name: bool = False
+    ) -> Self:
+        """A model with more constraints. The tables are shared.
+
+        An integer is an index, unless `by_name`. Anything else is a variable's or a state's name.
+        """
+        from mapbench.model.constraints import added_to
+
+        return self._with(constraints=added_to(self, constraints, by_name))
+
+    def unconstrained(self) -> Self:
+        """The tables and the evidence alone."""
+        return self._with(constraints=None) if self.constraints else self
+
+    def _with(self, **checked: Any) -> Self:
+        model = copy.copy(self)
+        model.__setstate__(checked)
+        return model
 
     def given(self, labels: Mapping[int, int]) -> Self:
         """A model with more evidence, as {variable index: label index}. The tables are shared."""
-        observed = evidence.merged(self.observed, self.cardinalities, labels)
-        model = copy.copy(self)
-        model.__setstate__({"observed": observed})
-        return model
+        return self._with(observed=evidence.merged(self.observed, self.cardinalities, labels))
 
     def given_names(self, states: Mapping[Hashable, Hashable]) -> Self:
         """As `given`, from {variable name: state name}. Where the model has no names, indices stand in."""

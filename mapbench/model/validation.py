@@ -21,7 +21,7 @@ MAX_TOTAL_COST = 1e290
 
 
 def check_cardinalities(values: Any) -> Ints:
-    cardinalities = _flat(as_integers(values, "cardinalities"), "cardinalities")
+    cardinalities = flat(as_integers(values, "cardinalities"), "cardinalities")
     if len(cardinalities) > MAX_VARIABLES:
         raise ModelError(f"{len(cardinalities):,} variables are more than the limit of {MAX_VARIABLES:,}")
     if (v := first_true(cardinalities < 1)) is not None:
@@ -34,10 +34,10 @@ def check_cardinalities(values: Any) -> Ints:
 def checked_fields(given: dict[str, Any]) -> dict[str, Any]:
     """Private copies of a model's fields in their stored types, with every index in range."""
     cardinalities = check_cardinalities(given["cardinalities"])
-    variables, tables = (_flat(as_integers(given[k], k), k) for k in ("scope_variables", "table_index"))
-    weights, entries = (_flat(as_floats(given[k], k), k) for k in ("weights", "table_entries"))
-    scope_start = _offsets(given["scope_start"], "scope_start", len(variables))
-    table_start = _offsets(given["table_start"], "table_start", len(entries))
+    variables, tables = (flat(as_integers(given[k], k), k) for k in ("scope_variables", "table_index"))
+    weights, entries = (flat(as_floats(given[k], k), k) for k in ("weights", "table_entries"))
+    scope_start = offsets(given["scope_start"], "scope_start", len(variables))
+    table_start = offsets(given["table_start"], "table_start", len(entries))
     if not len(scope_start) - 1 == len(tables) == len(weights):
         raise ModelError("scope_start, table_index and weights disagree on the number of factors")
     if len(tables) > MAX_FACTORS:
@@ -53,7 +53,12 @@ def checked_fields(given: dict[str, Any]) -> dict[str, Any]:
         )
     if (f := first_true((tables < 0) | (tables >= len(table_start) - 1))) is not None:
         raise ModelError(f"factor {f} names table {tables[f]}, but there are {len(table_start) - 1} tables")
+    if (constraints := given["constraints"]) is not None:
+        from mapbench.model.constraints import checked
+
+        constraints = checked(constraints, cardinalities)
     return _descriptive_fields(given, cardinalities) | {
+        "constraints": constraints,
         "cardinalities": cardinalities,
         "scope_start": scope_start,
         "scope_variables": variables.astype(np.int32),
@@ -134,7 +139,7 @@ def _descriptive_fields(given: dict[str, Any], cardinalities: Ints) -> dict[str,
             raise ModelError(f"state_names needs {count} lists, not {len(state_names)}")
         state_names = tuple(_state_names(state_names, cardinalities))
     if shape is not None:
-        shape = tuple(_flat(as_integers(shape, "grid_shape"), "grid_shape").tolist())
+        shape = tuple(flat(as_integers(shape, "grid_shape"), "grid_shape").tolist())
         if math.prod(shape) != count or min(shape, default=0) < 0:
             raise ModelError(f"grid_shape {shape} does not hold {count} variables")
     if given["objective"] not in list(Objective):
@@ -154,7 +159,7 @@ def _descriptive_fields(given: dict[str, Any], cardinalities: Ints) -> dict[str,
 
 
 def _evidence(values: Any, cardinalities: Ints) -> Ints:
-    observed = _flat(as_integers(values, "observed"), "observed")
+    observed = flat(as_integers(values, "observed"), "observed")
     if len(observed) == 0:
         return np.full(len(cardinalities), -1, np.int32)
     if len(observed) != len(cardinalities) or ((observed < -1) | (observed >= cardinalities)).any():
@@ -185,14 +190,14 @@ def _names(given: Iterable[Hashable], count: int, what: str) -> tuple[Hashable, 
     return names
 
 
-def _flat(array: Any, name: str) -> Any:
+def flat(array: Any, name: str) -> Any:
     if array.ndim != 1:
         raise ModelError(f"{name} must have one dimension, not shape {array.shape}")
     return array
 
 
-def _offsets(values: Any, name: str, total: int) -> Ints:
-    starts = _flat(as_integers(values, name), name).astype(np.int64)
+def offsets(values: Any, name: str, total: int) -> Ints:
+    starts = flat(as_integers(values, name), name).astype(np.int64)
     if len(starts) == 0 or starts[0] != 0 or starts[-1] != total or (starts[1:] < starts[:-1]).any():
         raise ModelError(f"{name} must rise from 0 to {total}")
     return starts

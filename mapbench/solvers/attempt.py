@@ -14,6 +14,7 @@ from mapbench.model import Model
 from mapbench.model.arrays import Ints, exact_sum, partial_sums, starts_of
 from mapbench.result import StopReason
 from mapbench.runtime.clock import Clock
+from mapbench.solvers.base import Solver
 from mapbench.solvers.run import Run
 from mapbench.solvers.start import Budget, start_run
 from mapbench.spare_memory import TooLargeError
@@ -25,9 +26,9 @@ class Attempt:
         self.started: Run | None = None
         """Once it is set, scoring labels needs no compiler, which abandoned work may be holding."""
 
-    def set_up(self) -> Run:
-        run = start_run(self._model, self._clock, self._budget)
-        run.start = self._start
+    def set_up(self, solver: Solver | None = None) -> Run:
+        run = start_run(self._model, self._clock, self._budget, solver)
+        run.start = None if self._start is None else run.extended(self._start)
         if not (total_cost.signatures and cheapest_labels.signatures):  # type: ignore[attr-defined]
             total_cost(run.graph, run.cheapest_labels())
         self.started = run

@@ -9,6 +9,8 @@ from mapbench.result import StopReason
 from mapbench.solvers.versions import package_version, source_digest
 
 if TYPE_CHECKING:
+    from mapbench.model import Model
+    from mapbench.model.rewriting import Rewriting
     from mapbench.solvers.run import Run
 
 
@@ -21,6 +23,8 @@ class Solver(Options, ABC):
     """The optional distributions that it needs, as pip names them."""
     is_outside: ClassVar[bool] = False
     """Whether it is someone else's, so that none of mapbench's work is on its clock or to its credit."""
+    takes_constraints: ClassVar[bool] = False
+    """Whether it reads `run.rows`. Any other gets them rewritten as tables, which may add variables."""
     gains_from_warm_up: ClassVar[bool] = True
     """False for one that starts a new process in each run, so that a benchmark need not warm it up."""
     folder_option: ClassVar[str | None] = None
@@ -40,6 +44,12 @@ class Solver(Options, ABC):
     def is_ours(cls) -> bool:
         """Whether all the code that it runs is mapbench's."""
         return cls.is_built_in and not cls.is_outside
+
+    def rewriting(self, model: "Model") -> "Rewriting | None":
+        """Of a model with constraints: the tables that it works on, or None if it takes them as rows."""
+        from mapbench.model.rewriting import rewritten
+
+        return None if self.takes_constraints else rewritten(model)
 
     def versions(self) -> dict[str, str]:
         """What else its answers depend on, such as an outside library. A saved run is reused only if equal.

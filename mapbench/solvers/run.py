@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mapbench.errors import UnsupportedModelError
+from mapbench.factors import Constraints
 from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, common_divisor, total_cost
 from mapbench.kernels.normal_form import EXACT_INTEGERS, Baseline
 from mapbench.kernels.structure.adjacency import Adjacency, Incidence, adjacency_of, incidence_of
@@ -21,6 +22,9 @@ from mapbench.result import BoundSource, StopReason
 from mapbench.runtime.clock import Clock
 from mapbench.solvers.incumbent import TRACE_RESOLUTION, Incumbent
 from mapbench.status import RELATIVE_GAP, Exact, tolerance
+
+if TYPE_CHECKING:
+    from mapbench.model.rewriting import Rewriting
 
 _FINEST_GAP = 2.0**-46
 """Of a cost. No method in floating point can be relied on to get closer."""
@@ -69,6 +73,10 @@ class Run(Incumbent):
     """Whether the caller asked for a certificate."""
     fingerprint: dict[str, Any] | None = None
     """The model's, for that certificate. It is taken first, so as to fall within the time limit."""
+    rows: Constraints | None = None
+    """For a solver that `takes_constraints`: the model's, over the variables with a choice."""
+    rewriting: "Rewriting | None" = None
+    """Set if `model` is the caller's with its constraints as tables."""
 
     working: Ints | None = field(default=None, init=False)
     """Labels that the solver improves in place. They count if it is stopped before it can offer them."""
@@ -89,6 +97,15 @@ class Run(Incumbent):
         return float(self.baseline.floor)
 
     @property
+    def source(self) -> Model:
+        """The caller's model. Its variables are the first of the graph's."""
+        return self.rewriting.source if self.rewriting else self.model
+
+    def extended(self, labels: Ints) -> Ints:
+        """The graph's labels that go with these of the source's variables."""
+        return self.rewriting.extended(labels) if self.rewriting else labels
+
+    @property
     def incidence(self) -> Incidence:
         return self.links.incidence
 
@@ -99,7 +116,9 @@ class Run(Incumbent):
     @cached_property
     def cost_step(self) -> int:
         """With integer costs, a whole number that divides them all."""
-        return common_divisor(self.graph)
+        if self.rows is None:
+            return common_divisor(self.graph)
+        return common_divisor(self.graph._replace(unary=np.append(self.graph.unary, self.rows.penalty)))
 
     @property
     def seconds_left(self) -> float:
@@ -115,7 +134,8 @@ class Run(Incumbent):
     @property
     def rounding(self) -> float:
         """At worst, the relative error of a sum of the graph's costs."""
-        return (self.model.num_factors + self.graph.num_variables + 4) * sys.float_info.epsilon
+        terms = self.model.num_factors + self.model.num_constraints + self.graph.num_variables
+        return (terms + 4) * sys.float_info.epsilon
 
     def is_exact(self, cost: float) -> bool:
         """Whether sums of the graph's costs up to this one do not round."""
@@ -180,6 +200,11 @@ class Run(Incumbent):
         cheapest_labels(self.graph.unary_start, self.graph.unary, labels)
         return labels
 
+    def cost(self, labels: Ints) -> float:
+        """Of int32 labels, the rows' penalties included."""
+        cost = total_cost(self.graph, labels)
+        return math.fsum([cost, *self.rows.penalty[self.rows.broken(labels)].tolist()]) if self.rows else cost
+
     def offer(self, labels: Ints) -> float:
         """Score `labels`, keep a copy unless the best is cheaper, and return their cost."""
         labels = np.array(labels, np.int32)
@@ -187,7 +212,9 @@ class Run(Incumbent):
             (labels.view(np.uint32) >= self.graph.cardinalities.view(np.uint32)).any()
         ):
             raise IndexError("a solver offered labels that do not fit the graph")
-        cost = total_cost(self.graph, labels)
+        cost = self.cost(labels)
+        if cost == math.inf and self.rewriting and self.rewriting.links:
+            cost = self.cost(labels := self.extended(labels))
         with self.lock:
             if cost <= self.best_cost:
                 self.keep(labels, cost)
@@ -220,7 +247,7 @@ class Run(Incumbent):
 
     def solve_without_factors(self) -> StopReason:
         """For a graph with no factors, where each variable's cheapest label is optimal."""
-        assert self.graph.num_factors == 0
+        assert (self.graph.num_factors, self.rows) == (0, None)
         self.offer(self.cheapest_labels())
         self.raise_bound(self.best_cost, BoundSource.EXACT_METHOD, sys.float_info.epsilon)
         return StopReason.COMPLETED
@@ -246,5 +273,5 @@ class Run(Incumbent):
         shared = (self.clock, time_limit, self.rng, self.threads)
         part = Run(self.model, graph, integer_costs, *shared, halt=self.halt, pause=self.pause)
         if graph is self.graph:
-            part.links = self.links
+            part.links, part.rows = self.links, self.rows
         return part

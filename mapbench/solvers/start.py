@@ -12,6 +12,7 @@ from mapbench.kernels.normal_form import normal_form
 from mapbench.model import Model
 from mapbench.options import Options, option
 from mapbench.runtime.clock import Clock
+from mapbench.solvers.base import Solver
 from mapbench.solvers.run import Run
 from mapbench.status import rounded_down
 
@@ -33,16 +34,27 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def start_run(model: Model, clock: Clock, budget: Budget) -> Run:
-    """Its bound is infinite if some factor allows nothing."""
+def start_run(model: Model, clock: Clock, budget: Budget, solver: Solver | None = None) -> Run:
+    """Its bound is infinite if some factor allows nothing. Without a `solver`, constraints become tables."""
     check_model(model)
-    graph, baseline, integer_costs, impossible = normal_form(model)
+    rewriting = None
+    if model.constraints:
+        from mapbench.model.rewriting import rewritten
+
+        rewriting = solver.rewriting(model) if solver else rewritten(model)
+        model = rewriting.model if rewriting else model
+    graph, baseline, integer_costs, impossible = normal_form(model.unconstrained())
     time_limit = math.inf if budget.time_limit is None else budget.time_limit
     shared = clock, time_limit, np.random.default_rng(budget.seed), budget.threads or available_cores()
     run = Run(model, graph, integer_costs, *shared, baseline=baseline, setup_seconds=clock.seconds)
+    run.rewriting = rewriting
+    if model.constraints:
+        run.rows = rows = model.free_constraints()
+        if (rows.penalty != np.floor(rows.penalty)).any():
+            run.integer_costs, run.baseline = False, baseline._replace(is_whole=False)
     if model.cutoff < math.inf:
         excess = -rounded_down(baseline.floor - Fraction(model.cutoff))
-        error = 2 * baseline.error(abs(excess), integer_costs)
+        error = 2 * baseline.error(abs(excess), run.integer_costs)
         run.cutoff = math.nextafter(excess + error, math.inf) if error else excess
     if impossible is not None:
         factor = model.describe_factor(impossible)

@@ -81,7 +81,7 @@ def result_of(
         compile_seconds=run.clock.compile_seconds,
         trace=(*rows, TraceRow(seconds, energy, lower_bound)),
         details=dict(run.details),
-        layout=Layout.of(run.model),
+        layout=Layout.of(run.source),
     )
 
 
@@ -92,13 +92,13 @@ def trace_row(run: Run, found: Incumbent, seconds: float, cost: float, bound: fl
 
 def _best_assignment(run: Run) -> tuple[Ints | None, Exact]:
     """The start competes again here, since the graph's rounded costs can tie where the totals do not."""
-    best = None
+    best, model = None, run.source
     lowest: Exact = math.inf
     for labels in (run.best, run.start) if run.best is not None else ():
         if labels is not None:
-            assignment = np.maximum(labels, run.model.observed, dtype=np.int64)
+            assignment = np.maximum(labels[: model.num_variables], model.observed, dtype=np.int64)
             assignment.flags.writeable = False
-            if (total := run.model.exact_total(assignment)) < lowest:
+            if (total := model.exact_total(assignment)) < lowest:
                 best, lowest = assignment, total
     return best, lowest
 
@@ -124,7 +124,7 @@ def _certified(run: Run, result: Result, total: Exact, allowed_gap: float) -> Re
     status = status_of(total, checkable, allowed_gap, run.model.cutoff)
     claimed_bound = None if status == Status.INFEASIBLE else rounded_down(checkable)
     claims = (None if result.assignment is None else result.energy, claimed_bound)
-    certificate = Certificate(run.fingerprint or fingerprint(run.model), result.assignment, *claims, proof)
+    certificate = Certificate(run.fingerprint or fingerprint(run.source), result.assignment, *claims, proof)
     suffices = status in (Status.OPTIMAL, Status.INFEASIBLE) or (
         status == result.status and shown >= run.bound
     )

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 from mapbench.errors import InputError, ModelError
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.model.rewriting import Rewriting, rewritten
 from mapbench.spare_memory import fits, refusal
 from mapbench.transforms.penalties import finite_extremes, with_finite_costs
 
@@ -32,7 +33,8 @@ class PairwiseForm:
     """The original's variables and factors keep their indices, and the new ones follow."""
     original: Model
     factors: Ints
-    """The original's factor that each new variable stands for."""
+    """The original's factor that each new variable stands for. Constraints become tables first."""
+    rewriting: Rewriting
 
     def project(self, assignment: ArrayLike) -> Ints:
         """The original variables' labels, from an assignment of `model`."""
@@ -40,8 +42,8 @@ class PairwiseForm:
 
     def lift(self, assignment: ArrayLike) -> Ints:
         """The consistent assignment of `model` that extends one of the original."""
-        original = self.original
-        labels = original.check_assignment(assignment)
+        original = self.rewriting.model
+        labels = self.rewriting.extended(self.original.check_assignment(assignment).astype(np.int64))
         entries = np.zeros(original.num_factors, np.int64)
         for factors, scopes in original.blocks():
             for variables in scopes.T:
@@ -59,11 +61,13 @@ def to_pairwise(model: Model, consistency: Literal["forbid", "penalty"] = "forbi
         raise InputError(f"to_pairwise takes a Model, not a {type(model).__name__}")
     if not isinstance(consistency, str) or consistency not in ("forbid", "penalty"):
         raise InputError(f"consistency must be 'forbid' or 'penalty', not {consistency!r}")
+    rewriting = rewritten(model)
+    model = rewriting.model
     pairwise = with_finite_costs(model) if consistency == "penalty" else model
     factors = np.flatnonzero(np.diff(model.scope_start) > 2)
     if len(factors):
         pairwise = _with_factor_variables(pairwise, factors, consistency == "penalty")
-    return PairwiseForm(pairwise, model, factors)
+    return PairwiseForm(pairwise, rewriting.source, factors, rewriting)
 
 
 def _with_factor_variables(model: Model, factors: Ints, penalise: bool) -> Model:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mapbench.errors import ModelError
+from mapbench.factors import Constraints
 from mapbench.formats import limits
 from mapbench.formats.npz import name_codes
 from mapbench.formats.text import compression
@@ -16,7 +17,8 @@ from mapbench.formats.text.source import Source, quoted
 from mapbench.model import Model
 from mapbench.model.validation import MAX_ARITY, MAX_FACTORS, MAX_VARIABLES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""It adds constraints. A model without any is still written as version 1."""
 
 # Each field's type, and its greatest length; None for a single value.
 _FIELDS: dict[str, tuple[str, int | None]] = {
@@ -41,12 +43,18 @@ _OPTIONAL_FIELDS: dict[str, tuple[str, int | None]] = {
     "state_codes": ("<i4", limits.MAX_ENTRIES),
     "state_list_index": ("<i4", MAX_VARIABLES),
 }
-_TYPES = _FIELDS | _OPTIONAL_FIELDS | {"format_version": ("<i8", None)}
+_CONSTRAINT_FIELDS: dict[str, tuple[str, int | None]] = {
+    f"constraint_{name}": (dtype, limits.MAX_ENTRIES + 1)
+    for name, dtype in zip(Constraints._fields, ("<i8", "<i4", "<i4", *["<f8"] * 4), strict=True)
+}
+_TYPES = _FIELDS | _OPTIONAL_FIELDS | _CONSTRAINT_FIELDS | {"format_version": ("<i8", None)}
 _LONGEST_VALUE_BYTES = 256
 
 
 def write_npz(model: Model) -> Iterator[bytes]:
-    fields = {"format_version": FORMAT_VERSION} | {name: getattr(model, name) for name in _FIELDS}
+    fields = {"format_version": 1} | {name: getattr(model, name) for name in _FIELDS}
+    if model.constraints:
+        fields |= {"format_version": 2} | dict(zip(_CONSTRAINT_FIELDS, model.constraints, strict=True))
     if (model.observed >= 0).any():
         fields["observed"] = model.observed
     if model.grid_shape is not None:
@@ -69,6 +77,8 @@ def read_npz(source: Source) -> Model:
         raise ModelError(f"this is not a whole .npz file: {str(error) or 'it ends early'}") from None
     keys = name_codes.VARIABLE_ARRAYS + name_codes.STATE_ARRAYS
     names = {key: fields.pop(key) for key in keys if key in fields}
+    if "constraint_start" in fields:
+        fields["constraints"] = Constraints(*map(fields.pop, _CONSTRAINT_FIELDS))
     model = Model(**fields)
     fields.clear()  # the model has copies
     return name_codes.named(model, names)
@@ -87,12 +97,15 @@ def _fields(archive: zipfile.ZipFile, size: int) -> dict[str, Any]:
 
     version = members.pop("format_version")
     _checked_length(archive, "format_version", version)
-    if (found := _load(archive, version)) != FORMAT_VERSION:
+    if not 1 <= (found := _load(archive, version)) <= FORMAT_VERSION:
         advice = "; it needs a newer mapbench" if found > FORMAT_VERSION else ""
-        raise ModelError(f"its format_version is {found}, and this mapbench reads {FORMAT_VERSION}{advice}")
-    if missing := _FIELDS.keys() - members.keys():
+        raise ModelError(
+            f"its format_version is {found}, and this mapbench reads 1 to {FORMAT_VERSION}{advice}"
+        )
+    required = _FIELDS | _CONSTRAINT_FIELDS if found > 1 else _FIELDS
+    if missing := required.keys() - members.keys():
         raise ModelError(f"the array {min(missing)!r} is missing")
-    if unknown := members.keys() - _TYPES.keys():
+    if unknown := members.keys() - required.keys() - _OPTIONAL_FIELDS.keys():
         raise ModelError(f"the array {quoted(min(unknown))} is no part of format_version {found}")
 
     lengths = {name: _checked_length(archive, name, member) for name, member in members.items()}

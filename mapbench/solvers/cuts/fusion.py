@@ -29,6 +29,7 @@ def fuse(model: Model, first: ArrayLike, second: ArrayLike) -> Ints:
     """
     if not isinstance(model, Model):
         raise InputError(f"fuse takes a Model, not a {type(model).__name__}; mapbench.read loads files")
+    model.require_no_constraints("fuse", "auto and loc improve a start")
     parents = [np.where(model.observed < 0, model.check_assignment(labels), 0) for labels in (first, second)]
     graph = normal_form(model).graph
     if not graph.is_pairwise:

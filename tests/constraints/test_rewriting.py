@@ -1,0 +1,55 @@
+import math
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+import mapbench as mb
+from mapbench.model import rewriting
+from tests import oracle, strategies
+
+
+def with_chains():
+    """Small models then need them."""
+    return mock.patch.multiple(rewriting, SHORT=4, SHORT_PAIR=4)
+
+
+def allowed_extensions(model, labels):
+    """Each new variable is the last of its table, so the tables decide them in turn."""
+    found = [list(labels)]
+    for variable in range(len(labels), model.num_variables):
+        ((scope, table),) = [(s, t) for s, t in oracle.factors_of(model) if s[-1:] == (variable,)]
+        found = [
+            [*x, k] for x in found for k in np.flatnonzero(table[tuple(x[v] for v in scope[:-1])] < np.inf)
+        ]
+    return found
+
+
+@given(strategies.constrained(strategies.models(max_variables=4)))
+def test_each_assignment_extends_in_one_way_with_its_energy(model):
+    with with_chains():
+        form = rewriting.rewritten(model)
+    assert form.model.constraints is None
+    for labels, total in oracle.exact_totals(model).items():
+        extended = form.extended(np.array(labels, int))
+        assert form.model.exact_total(extended) == total
+        found = [x for x in allowed_extensions(form.model, labels) if form.model.exact_total(x) < math.inf]
+        assert found == [extended.tolist()] * (total < math.inf)
+
+
+def test_a_long_clause_shares_its_tables():
+    count = 10_000
+    model = mb.Model.from_costs(np.arange(count, 0, -1)[:, None] * [0, 1], [], np.zeros((2, 2)))
+    model = model.subject_to([mb.Linear({(v, 1): 1 for v in range(count)}, lower=1)])
+    assert len(rewriting.rewritten(model).model.table_entries) < len(model.table_entries) + 100
+    result = mb.solve(model, "elimination")
+    assert (result.status, result.energy, len(result.assignment)) == ("optimal", 1, count)
+
+
+def test_tables_beyond_the_limit_are_refused_with_a_solver_that_needs_none():
+    weights = np.random.default_rng(0).random(40)
+    model = mb.Model.from_factors([2] * 40, [])
+    model = model.subject_to([mb.Linear({(v, 1): w for v, w in enumerate(weights)}, upper=10)])
+    with pytest.raises(mb.UnsupportedModelError, match=r"limit .* milp"):
+        rewriting.rewritten(model, 10**5)
