@@ -95,7 +95,7 @@ def _search(method: Solver, run: Run) -> StopReason:
         return StopReason.INTERRUPTED
     stop_reason = method.search(run)
     run.working = None
-    if run.wants_proof and run.proof is None and not run.clock.interrupted:
+    if run.wants_proof and not (run.proof and run.closes_gap(run.proof[1])) and not run.clock.interrupted:
         registry.configured("auto", {"search_too": False}).search(run)
     if verdict.is_beyond_floats(run):
         with run.clock.paused():

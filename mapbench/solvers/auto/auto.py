@@ -39,7 +39,7 @@ class Auto(Solver):
             from mapbench.solvers.auto.store import Store
 
         tasks = [task for task in TASKS if self.outside or task.name != "cpsat"]
-        tasks = [task for task in tasks if self.search_too or "prover" in (task.name, task.instead_of)]
+        tasks = [task for task in tasks if self.search_too or (task.proves and task.name != "cpsat")]
         store = Store(run, Subproblem.root(run.links), run.wants_proof, opens * opening.opening_budget(run))
         try:
             Scheduler(store, tasks, self.rounds).run()
