@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mapbench.certificates.fingerprint import fingerprint
 from mapbench.model import Model
+from mapbench.model.evidence import Assignment
 from mapbench.options import checked
 from mapbench.result import Result, StopReason, TraceRow
 from mapbench.runtime.clock import Clock
@@ -36,7 +36,7 @@ def solve(
     time_limit: float | None = DEFAULT_TIME_LIMIT,
     seed: int = 0,
     threads: int | None = None,
-    start: ArrayLike | None = None,
+    start: Assignment | None = None,
     certificate: bool = False,
     progress: Callable[[TraceRow], None] | None = None,
     **options: Any,

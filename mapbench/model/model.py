@@ -14,7 +14,7 @@ from mapbench.errors import InputError
 from mapbench.factors import Constraints, Factors
 from mapbench.interop import dimod_models, networkx_graphs, pgmpy_models
 from mapbench.model import builders, display, evidence, quadratic, validation
-from mapbench.model.arrays import Floats, Ints, Kind, as_integers, exact_sum, first_true, partial_sums
+from mapbench.model.arrays import Floats, Ints, Kind, exact_sum, first_true, partial_sums
 
 if TYPE_CHECKING:
     import dimod
@@ -97,13 +97,15 @@ class Model(Factors):
         unary: ArrayLike,
         pairwise: ArrayLike,
         weights: float | Sequence[ArrayLike] = 1.0,
+        connectivity: int | None = 1,
         **fields: Any,
     ) -> Self:
         """An image or volume from costs: unary (H, W, ..., L), and one (L, L) table between neighbours.
 
-        `weights` is one number, or one array per axis: (H - 1, W) down, then (H, W - 1) across.
+        Neighbours differ along up to `connectivity` axes, as in scikit-image. `weights` is one number, or an
+        item per step: (H - 1, W) down, (H, W - 1) across, then (H - 1, W - 1) down-right and down-left.
         """
-        return cls(**builders.grid_arrays(unary, pairwise, weights) | fields)
+        return cls(**builders.grid_arrays(unary, pairwise, weights, connectivity) | fields)
 
     @classmethod
     def from_ising(cls, h: ArrayLike, edges: ArrayLike, couplings: ArrayLike, **fields: Any) -> Self:
@@ -178,9 +180,9 @@ class Model(Factors):
         self.require_no_constraints("a binary quadratic model")
         return dimod_models.binary_quadratic_model(self, vartype)
 
-    def check_assignment(self, assignment: ArrayLike) -> Ints:
+    def check_assignment(self, assignment: evidence.Assignment) -> Ints:
         """`assignment` as a flat array, if it has a label in range for every variable."""
-        labels = as_integers(assignment, "an assignment", InputError)
+        labels = evidence.as_labels(self, assignment)
         if labels.shape not in ((self.num_variables,), self.grid_shape):
             raise InputError(f"an assignment needs {self.num_variables} labels, not shape {labels.shape}")
         labels = labels.ravel()
@@ -201,7 +203,7 @@ class Model(Factors):
             entry = entry + self.table_start.take(self.table_index[factors], mode="wrap")
             yield self.table_entries.take(entry, mode="wrap") * self.weights[factors]
 
-    def energy(self, assignment: ArrayLike) -> float:
+    def energy(self, assignment: evidence.Assignment) -> float:
         """The energy of a full assignment: +inf if it is forbidden, cut off or against the evidence."""
         labels = self.check_assignment(assignment)
         seen = np.flatnonzero(self.observed >= 0)
@@ -236,9 +238,12 @@ class Model(Factors):
         model.__setstate__(checked)
         return model
 
-    def given(self, labels: Mapping[int, int]) -> Self:
-        """A model with more evidence, as {variable index: label index}. The tables are shared."""
-        return self._with(observed=evidence.merged(self.observed, self.cardinalities, labels))
+    def given(self, labels: Mapping[Any, int] | ArrayLike, where: ArrayLike | None = None) -> Self:
+        """A model with more evidence, as {variable index or grid coordinates: label}. The tables are shared.
+
+        An array has a label for each variable, or -1. With the mask `where`, only the marked ones count.
+        """
+        return self._with(observed=evidence.observed_with(self, labels, where))
 
     def given_names(self, states: Mapping[Hashable, Hashable]) -> Self:
         """As `given`, from {variable name: state name}. Where the model has no names, indices stand in."""
