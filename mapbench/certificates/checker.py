@@ -9,12 +9,14 @@ from functools import partial
 from mapbench.certificates.certificate import Certificate
 from mapbench.certificates.fingerprint import mismatch
 from mapbench.certificates.problem import whole_problem
-from mapbench.certificates.steps import Checker
+from mapbench.certificates.rows import penalties_of, priced
+from mapbench.certificates.steps import Checker, rounded_up
 from mapbench.certificates.survey import survey
 from mapbench.certificates.units import InvalidProof, OutOfRoom, QuickUnits, Units, require
 from mapbench.errors import InputError
 from mapbench.formats.text.paths import FilePath
 from mapbench.model import Model
+from mapbench.model.rewriting import rewritten
 from mapbench.status import ABSOLUTE_GAP, Exact, Status, rounded_down, status_of, tolerance
 
 _FEW_ULPS = 2.0**-48
@@ -57,7 +59,12 @@ def verify(model: Model, certificate: Certificate | FilePath) -> Verification:
 def _checked(model: Model, certificate: Certificate) -> Verification:
     claims = (certificate.energy, certificate.lower_bound)
     require(all(isinstance(claim, int | float | None) for claim in claims), "its claims are not numbers")
-    costs, energy = survey(model), _energy(model, certificate)
+    energy, nodes = _energy(model, certificate), certificate.proof
+    if model.constraints and nodes[0] and nodes[0][0]["step"] == "rows":
+        prices, nodes = nodes[0][0], [nodes[0][1:], *nodes[1:]]
+    else:
+        prices, model = None, rewritten(model).model
+    costs = survey(model)
     enough = energy if energy < math.inf else model.cutoff if model.cutoff < costs.highest else costs.highest
     excess = max(Fraction(), Fraction(enough) - costs.floor)
     allowed_gap = tolerance(excess, costs.is_whole)
@@ -65,8 +72,9 @@ def _checked(model: Model, certificate: Certificate) -> Verification:
     def bound_in(units: Units) -> Exact:
         one = 1 << units.bits
         precision = int(Fraction(allowed_gap) * one / 2) if energy < math.inf else 0
-        checker = Checker(2 * math.ceil(excess * one) + 1024, precision, iter(certificate.proof))
-        proved = checker.rounded_bound(whole_problem(model, units))
+        checker = Checker(2 * math.ceil(excess * one) + 1024, precision, iter(nodes))
+        whole, step = whole_problem(model, units), math.gcd(*units.integers(units.of(penalties_of(model))))
+        proved = rounded_up(checker.bound(priced(model, prices, units) if prices else whole), whole, step)
         bound = math.inf if proved == math.inf else Fraction(proved, one) + Fraction(model.constant)
         return math.inf if bound > costs.highest else bound
 
@@ -105,7 +113,8 @@ def _energy(model: Model, certificate: Certificate) -> Exact:
     energy = model.exact_total(labels)
     require(float(energy) < model.cutoff, "its assignment is infeasible")
     # Costs that came from logarithms may differ in their last bits on another platform.
-    size = abs(model.constant) + sum(float(abs(terms).sum()) for terms in model.factor_costs(labels))
+    size = abs(model.constant) + float(penalties_of(model).sum())
+    size += sum(float(abs(terms).sum()) for terms in model.factor_costs(labels))
     ulps = min(_FEW_ULPS * size, max(_FEW_ULPS * abs(float(energy)), ABSOLUTE_GAP))
     require(
         certificate.energy is not None and abs(Fraction(certificate.energy) - Fraction(energy)) <= ulps,

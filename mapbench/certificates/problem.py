@@ -55,8 +55,6 @@ class Problem:
     sizes: Ints
     unary: Table
     """The variables' labels, end to end."""
-    origin: Ints
-    """Each label's place among the model's."""
     scope_start: Ints
     scope: Ints
     offset: Ints
@@ -72,7 +70,7 @@ class Problem:
         """Every factor of the model, however few variables it has, and no evidence. `keeping` tidies that."""
         sizes, scope = model.cardinalities.astype(np.int64), model.scope_variables.astype(np.int64)
         none, count = units.of(np.zeros(0)), int(sizes.sum())
-        variables: Any = np.arange(len(sizes)), sizes, np.zeros(count, none.dtype), np.arange(count)
+        variables: Any = np.arange(len(sizes)), sizes, np.zeros(count, none.dtype)
         places = model.table_start[model.table_index], _strides(model.scope_start, sizes[scope])
         factors: Any = model.scope_start, scope, *places, model.weights, model.table_entries, none
         return cls(units, 0, *variables, *factors)
@@ -186,7 +184,6 @@ class Problem:
             self,
             sizes=sizes,
             unary=self.unary[alive],
-            origin=self.origin[alive],
             scope_start=starts_of(arities),
             scope=self.scope[is_free[self.scope]],
             offset=offset,
@@ -211,7 +208,6 @@ class Problem:
             names=self.names[variables],
             sizes=self.sizes[variables],
             unary=self.unary[labels],
-            origin=self.origin[labels],
             scope_start=starts_of(self.arities[factors]),
             scope=(np.cumsum(variables) - 1)[self.scope[slots]],
             offset=self.offset[factors],

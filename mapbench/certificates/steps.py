@@ -20,18 +20,6 @@ class Checker:
     """How much of a bound may be given up for speed."""
     nodes: Iterator[list[Step]]
 
-    def rounded_bound(self, problem: Problem) -> int:
-        """`bound`, raised to the next total that the tables' differences can make up."""
-        if (bound := self.bound(problem)) == FORBIDDEN:
-            return bound
-        step = _divisor(problem.unary, problem.lowest(problem.unary)[problem.owners], 0)
-        for block in problem.blocks():
-            if step == 1:
-                return bound
-            tables = by_table(block.tables)
-            step = _divisor(tables, tables.min(axis=1, keepdims=True), step)
-        return bound + (problem.sum_of_minima - bound) % max(step, 1)
-
     def bound(self, problem: Problem) -> int:
         """A lower bound on the cost of every feasible assignment, from the next node and its children.
 
@@ -83,8 +71,22 @@ class Checker:
         inside[problem.variables(step["variables"])] = True
         held = problem.count_in_scopes(inside)
         require(((held == 0) | (held == problem.arities)).all(), "a part is joined to the rest")
-        bound = self.rounded_bound(replace(problem, constant=0).only(inside, held > 0))
+        part = replace(problem, constant=0).only(inside, held > 0)
+        bound = rounded_up(self.bound(part), part)
         return replace(problem, constant=problem.constant + bound).only(~inside, held == 0)
+
+
+def rounded_up(bound: int, problem: Problem, step: int = 0) -> int:
+    """To the next total that `step` and the differences within the tables can make up."""
+    if FORBIDDEN in (bound, problem.sum_of_minima):
+        return FORBIDDEN
+    step = _divisor(problem.unary, problem.lowest(problem.unary)[problem.owners], step)
+    for block in problem.blocks():
+        if step == 1:
+            return bound
+        tables = by_table(block.tables)
+        step = _divisor(tables, tables.min(axis=1, keepdims=True), step)
+    return bound + (problem.sum_of_minima - bound) % max(step, 1)
 
 
 def _divisor(tables: Table, minima: Table, step: int) -> int:

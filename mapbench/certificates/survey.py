@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.certificates.problem import Problem, allowed_by_evidence, by_table
+from mapbench.certificates.rows import penalties_of
 from mapbench.certificates.units import Table, Units
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, exact_sum, partial_sums
 
 
 class Survey(NamedTuple):
-    """Of the finite entries that the evidence leaves."""
+    """Of the finite penalties, and the finite entries that the evidence leaves."""
 
     floor: Fraction
     highest: Fraction
@@ -33,7 +34,10 @@ class _AsTheyAre(Units):
 
 def survey(model: Model) -> Survey:
     allowed, minima, maxima = allowed_by_evidence(model), [model.constant], [model.constant]
-    is_whole, smallest, largest, has_evidence = True, 1.0, 0.0, not allowed.all()
+    penalties, has_evidence = penalties_of(model), not allowed.all()
+    maxima += partial_sums(penalties)
+    is_whole = bool((penalties == np.floor(penalties)).all())
+    smallest, largest = penalties.min(initial=1, where=penalties > 0), penalties.max(initial=0)
     for block in Problem.of(model, _AsTheyAre(0)).blocks():
         counts = block.tables < math.inf
         if has_evidence:
@@ -44,6 +48,7 @@ def survey(model: Model) -> Survey:
         sizes = abs(block.tables[counts & (block.tables != 0)])
         is_whole = is_whole and bool((sizes == np.floor(sizes)).all())
         smallest, largest = sizes.min(initial=smallest), sizes.max(initial=largest)
-    degree = int(np.bincount(model.scope_variables).max(initial=0))
+    variables = np.append(model.scope_variables, model.constraints.variables if model.constraints else [0])
+    degree = int(np.bincount(variables).max())
     floor, highest = Fraction(exact_sum(minima)), Fraction(exact_sum(maxima))
     return Survey(floor, highest, is_whole, smallest, 2 * (degree + 2) * largest)

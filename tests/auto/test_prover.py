@@ -102,3 +102,15 @@ def test_an_unfinished_proof_beside_a_huge_cost_is_no_proof_of_infeasibility(no_
     model = dataclasses.replace(model, cutoff=mb.solve(model, "elimination").energy + 1)
     for nodes in (1, 2):
         assert mb.solve(model, rounds=nodes, search_too=False).status != "infeasible"
+
+
+@pytest.mark.parametrize("potential", ["gaussian", "hardcore"])
+def test_labels_that_roof_duality_fixes_are_certified(monkeypatch, potential):
+    deny_elimination(monkeypatch, 4)
+    monkeypatch.setattr(simplification, "without_dominated", lambda run, problem, *_: problem)
+    plain = mb.generate("expander", potential, n=40, degree=4)
+    fields = [((v,), [0, cost]) for v, cost in enumerate(np.random.default_rng(0).normal(size=40) * 3)]
+    model = mb.Model.from_factors(plain.cardinalities, [*oracle.factors_of(plain) * 2, *fields * 2])
+    result = mb.solve(model, rounds=1000, search_too=False, certificate=True)
+    assert {"merge", "fix"} <= {step["step"] for step in result.certificate.proof[0]}
+    assert assert_certified(model, result).status == "optimal"

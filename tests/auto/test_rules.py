@@ -128,3 +128,27 @@ def test_a_damaged_array_is_refused(tmp_path, fields):
     (tmp_path / "proof.json").write_text(f'{{"assignment":{{"type":"|i1",{fields}}}}}')
     with pytest.raises(mb.FormatError, match=r"proof\.json"):
         mb.Certificate.load(tmp_path / "proof.json")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_multipliers_of_constraints_give_a_false_bound(seed):
+    rng = np.random.default_rng(seed)
+    scale, rows = rng.choice([1, 0.1, 1e17]), []
+    for _ in range(3):
+        terms = {(v, rng.integers(3)): rng.integers(-3, 4) for v in rng.integers(4, size=4)}
+        penalty = rng.choice([None, scale * rng.integers(4)])
+        rows.append(mb.Linear(terms, lower=rng.integers(-3, 1), upper=rng.integers(1, 3), penalty=penalty))
+    model = mb.Model.from_costs(scale * rng.integers(5, size=(4, 3)), [(0, 1)], scale * np.eye(3))
+    model = model.subject_to(rows).given({3: 1} if seed % 2 else {})
+    choices = [range(3)] * 3 + [[1] if seed % 2 else range(3)]
+    optimum = min(model.exact_total(labels) for labels in itertools.product(*choices))
+    for _ in range(10):
+        step = {"step": "rows", "multipliers": scale * rng.normal(size=3) * rng.integers(2, size=3)}
+        assert -math.inf < checked(model, step).lower_bound <= optimum
+
+
+def test_multipliers_prove_an_assignment_problem():
+    model = mb.Model.from_costs([[0, 5], [0, 3]], [], np.eye(2)).subject_to([mb.AllDifferent([0, 1])])
+    assert checked(model, {"step": "rows"}).lower_bound == 0
+    assert checked(model, {"step": "rows", "multipliers": [3.0, 0.0]}).lower_bound == 3
+    assert checked(model, {"step": "solve", "variables": [0, 1]}).lower_bound == 3

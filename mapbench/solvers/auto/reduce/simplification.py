@@ -13,11 +13,10 @@ from mapbench.model.arrays import Ints
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove.cycle_relaxation import suits_cycles
 from mapbench.solvers.auto.prove.proof_tree import ProofNode
+from mapbench.solvers.auto.reduce.persistence import with_persistent_labels
 from mapbench.solvers.auto.reduce.remainder import remainder
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.store import Store
-from mapbench.solvers.cuts.cut import Cut
-from mapbench.solvers.cuts.qpbo import UNDECIDED, decided_labels, double_cover
 from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, tree_bytes
 from mapbench.solvers.exact.orders import OrderSearch
 from mapbench.solvers.run import Run
@@ -35,8 +34,8 @@ def simplified(run: Run, problem: Subproblem, node: ProofNode, store: Store) -> 
         # Without fields the two labels of each spin are alike, so neither can be ruled out.
         if size < 4 * tuning.CHEAP_READ and not problem.is_symmetric:
             problem = store.shrank("dead ends", problem, without_dominated(run, problem, node))
-        if not node.keeps_steps and suits_cycles(problem.graph) and not problem.is_symmetric:
-            problem = store.shrank("roof duality", problem, with_persistent_labels(run, problem))
+        if suits_cycles(problem.graph) and not problem.is_symmetric:
+            problem = store.shrank("roof duality", problem, with_persistent_labels(run, problem, node))
         if problem.graph.num_variables:
             problem = store.shrank("low degrees", problem, without_low_degrees(run, problem, node))
     return None
@@ -76,15 +75,6 @@ def without_dominated(run: Run, problem: Subproblem, node: ProofNode) -> Subprob
     variables, *labels = state.removed[:count].T
     node.record(lambda: {"step": "remove", "labels": np.stack([problem.names[variables], *labels], axis=1)})
     return problem.keeping(state.alive)
-
-
-def with_persistent_labels(run: Run, problem: Subproblem) -> Subproblem:
-    """Fix what roof duality decides in a binary pairwise graph. A certificate has no rule for this."""
-    run.pause()
-    labels = decided_labels(Cut(double_cover(problem.graph)), run.slices())
-    if labels is None or np.count_nonzero(labels != UNDECIDED) <= tuning.WORTHWHILE * len(labels):
-        return problem
-    return problem.keeping(np.stack([labels != 1, labels != 0], axis=1).ravel())
 
 
 def without_low_degrees(
