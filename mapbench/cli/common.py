@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 PATH = click.Path(readable=False, path_type=Path)
 
 format = click.option(
-    "--format", metavar="F", help="uai, lg, maxcut, wcsp, cfn, bif or npz. Default: by suffix."
+    "--format", metavar="F", help="Such as uai, wcsp, wcnf, maxcut or ising. Default: by suffix."
 )
 data = click.option(
     "--data",

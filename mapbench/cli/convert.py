@@ -14,7 +14,7 @@ from mapbench.cli.model_input import ModelInput, with_problem
 @click.command()
 @with_problem
 @click.argument("output", metavar="OUT", type=common.PATH)
-@click.option("--to", metavar="F", help="OUT's format: one of --format's, lp or mps. Default: by suffix.")
+@click.option("--to", metavar="F", help="OUT's format: such as npz, cfn, wcnf or lp. Default: by suffix.")
 @click.option(
     "--drop-cutoff", is_flag=True, help="Leave the cutoff out, even where that changes the problem."
 )

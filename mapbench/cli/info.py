@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 def info(problem: ModelInput, as_json: bool) -> None:
     """Show a model's size, growth and estimated width."""
     with common.status_line(f"reading {problem.path}"):
-        facts = _facts(problem.read())
+        facts = _facts(model := problem.read())
     if as_json:
         common.print_json(facts)
         return
+    from mapbench.model.display import constraints_text
+
     sign = "=" if facts["C_is_exact"] else ">="
     fewest, most = facts["fewest_labels"], facts["most_labels"]
     common.print_fields(
@@ -29,6 +31,7 @@ def info(problem: ModelInput, as_json: bool) -> None:
             ("labels", most if fewest == most else f"{fewest} to {most}"),
             ("factors", f"{facts['factors']:,}, of up to {facts['max_arity']} variables"),
             ("table entries", f"{facts['table_entries']:,} ({facts['forbidden_entries']:,} forbidden)"),
+            *([("constraints", constraints_text(model))] if model.constraints else []),
             ("edges", f"{facts['edges']:,}, at most {facts['max_degree']:,} at a variable"),
             ("growth", f"rho = {facts['rho']:.3g} (estimated), C {sign} {facts['C']:.4g}"),
             ("width", f"at most {facts['width']} ({facts['order']} order)"),
@@ -60,6 +63,7 @@ def _facts(model: "Model") -> dict[str, Any]:
         "max_arity": model.max_arity,
         "table_entries": len(model.table_entries),
         "forbidden_entries": int(np.isinf(model.table_entries).sum()),
+        "constraints": model.num_constraints,
         "edges": len(run.adjacency.neighbours) // 2,
         "max_degree": int(np.diff(run.adjacency.start).max(initial=0)),
         "rho": rho,

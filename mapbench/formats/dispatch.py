@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mapbench.errors import FormatError, InputError
 from mapbench.formats import limits
+from mapbench.formats.openings import likely_formats
 from mapbench.formats.text.paths import FilePath, as_path, atomic_write, errors_naming, unpacked_name
 from mapbench.formats.text.source import Source
 
@@ -15,9 +16,9 @@ if TYPE_CHECKING:
 
 class Format(NamedTuple):
     name: str
-    suffix: str
-    writer: str
-    """The module whose `write_NAME` turns a model into pieces of the file."""
+    suffixes: tuple[str, ...]
+    writer: str | None
+    """The module of this package whose `write_NAME` turns a model into pieces of the file."""
     reader: str | None
     """The module whose `read_NAME` turns a `Source` into a model."""
     objective: str | None
@@ -26,15 +27,25 @@ class Format(NamedTuple):
 
 _PROBABILITY = "log10 probability"
 _FORMATS = (
-    Format("uai", ".uai", "mapbench.formats.uai", "mapbench.formats.uai", _PROBABILITY),
-    Format("lg", ".lg", "mapbench.formats.uai", "mapbench.formats.uai", _PROBABILITY),
-    Format("maxcut", ".mc", "mapbench.formats.maxcut", "mapbench.formats.maxcut", "cut weight"),
-    Format("wcsp", ".wcsp", "mapbench.formats.wcsp", "mapbench.formats.wcsp", "cost"),
-    Format("cfn", ".cfn", "mapbench.formats.cfn.writer", "mapbench.formats.cfn.reader", "cost"),
-    Format("bif", ".bif", "mapbench.formats.bif", "mapbench.formats.bif", _PROBABILITY),
-    Format("npz", ".npz", "mapbench.formats.npz.archive", "mapbench.formats.npz.archive", None),
-    Format("lp", ".lp", "mapbench.formats.lp_mps.program", None, "cost"),
-    Format("mps", ".mps", "mapbench.formats.lp_mps.program", None, "cost"),
+    Format("uai", (".uai",), "uai", "uai", _PROBABILITY),
+    Format("lg", (".lg",), "uai", "uai", _PROBABILITY),
+    Format("maxcut", (".mc",), "maxcut", "maxcut", "cut weight"),
+    Format("wcsp", (".wcsp",), "wcsp", "wcsp", "cost"),
+    Format("cfn", (".cfn",), "cfn.writer", "cfn.reader", "cost"),
+    Format("wcnf", (".wcnf",), "clauses", "clauses", "cost"),
+    Format("cnf", (".cnf",), "clauses", "clauses", "cost"),
+    Format("qubo", (".qubo",), "quadratic", "quadratic", "cost"),
+    Format("qpbo", (".qpbo",), "quadratic", "quadratic", "cost"),
+    Format("ising", (), "quadratic", "quadratic", "cost"),
+    Format("opengm", (".h5", ".hdf5"), None, "opengm", "cost"),
+    Format("opengm_product", (), None, "opengm", _PROBABILITY),
+    Format("bif", (".bif",), "bif", "bif", _PROBABILITY),
+    Format("xmlbif", (".bifxml", ".xmlbif"), None, "networks", _PROBABILITY),
+    Format("net", (".net",), None, "networks", _PROBABILITY),
+    Format("xdsl", (".xdsl",), None, "networks", _PROBABILITY),
+    Format("npz", (".npz",), "npz.archive", "npz.archive", None),
+    Format("lp", (".lp",), "lp_mps.program", None, "cost"),
+    Format("mps", (".mps",), "lp_mps.program", None, "cost"),
 )
 FORMATS = tuple(known.name for known in _FORMATS)
 
@@ -47,11 +58,10 @@ def read(
     `format` is one of `FORMATS`, and follows the suffix by default. `evidence` is an evidence
     file, by index or by name, or {variable index: label index}.
     """
-    source, chosen = Source(path), format_of(path, format)
-    if chosen.reader is None:
-        raise FormatError(f"{path}: {chosen.suffix} files are written for other solvers, and cannot be read")
+    source = Source(path)
+    chosen = format_of(path, format, source=source)
     with errors_naming(path):
-        model = getattr(import_module(chosen.reader), f"read_{chosen.name}")(source)
+        model = _function(chosen.reader, f"read_{chosen.name}")(source)
     if evidence is None:
         return model
     if isinstance(evidence, Mapping):
@@ -73,21 +83,46 @@ def write(model: "Model", path: FilePath, *, format: str | None = None) -> None:
         raise InputError(f"write takes a Model and then a path, not a {type(model).__name__}")
     chosen, size = format_of(path, format), 0
     with errors_naming(path), atomic_write(path) as file:
-        for piece in getattr(import_module(chosen.writer), f"write_{chosen.name}")(model):
+        for piece in _function(chosen.writer, f"write_{chosen.name}")(model):
             size += len(piece)
             if chosen.reader and size > limits.MAX_FILE_BYTES:
                 raise OSError(f"it would pass the limit of {limits.MAX_FILE_BYTES:,} bytes that can be read")
             file.write(piece)
 
 
-def format_of(path: FilePath, name: str | None, option: str = "format") -> Format:
-    """The format of this name, or else of the suffix. `option` is how the user can name one."""
-    choices = ", ".join(FORMATS)
+def _function(module: str | None, name: str) -> Any:
+    return getattr(import_module(f"mapbench.formats.{module}"), name)
+
+
+def format_of(
+    path: FilePath, name: str | None, option: str = "format", source: Source | None = None
+) -> Format:
+    """The format of this name, or else of the suffix, to read `source` or else to write.
+
+    `option` is how the user can name one.
+    """
+    usable = [known.name for known in _FORMATS if (known.reader if source else known.writer)]
     for known in _FORMATS:
-        if name is None and unpacked_name(as_path(path)).lower().endswith(known.suffix):
-            return known
-        if name is not None and str(name).lower() in (known.name, known.suffix[1:]):
-            return known
+        if (
+            unpacked_name(as_path(path)).lower().endswith(known.suffixes)
+            if name is None
+            else str(name).lower() in (known.name, *(suffix[1:] for suffix in known.suffixes))
+        ):
+            if known.name in usable:
+                return known
+            if source:
+                raise FormatError(
+                    f"{path}: .{known.name} files are written for other solvers, and cannot be read"
+                )
+            instead = "bif" if known.reader == "networks" else "cfn"
+            raise FormatError(f"{path}: {known.name} files are only read; write .{instead} or .npz instead")
+    choices = ", ".join(usable)
     if name is not None:
         raise FormatError(f"{path}: unknown format {name!r}; the formats are {choices}")
-    raise FormatError(f"{path}: the suffix does not tell the format; set {option} to one of {choices}")
+    if source is None:
+        advice = f"; set {option} to one of {choices}"
+    elif likely := likely_formats(source):
+        advice = f"; by the way it opens, set {option} to {' or '.join(likely)}"
+    else:
+        advice = f", and it opens like none that {option} can name: {choices}"
+    raise FormatError(f"{path}: the suffix does not tell the format{advice}")

@@ -1,6 +1,7 @@
 """toulbar2's WCSP format: whole costs, each table a default and its exceptions."""
 
 import dataclasses
+import itertools
 import math
 import re
 from array import array
@@ -11,32 +12,28 @@ from functools import partial
 import numpy as np
 
 from mapbench.factors import factor_blocks
+from mapbench.formats.global_functions import Globals, as_knapsacks
 from mapbench.formats.text.digits import spellings, too_many_digits
 from mapbench.formats.text.numbers import Numbers
 from mapbench.formats.text.printing import equal_rows, rows
 from mapbench.formats.text.scopes import table_sizes, table_starts
-from mapbench.formats.text.source import Source, quoted
+from mapbench.formats.text.source import Source
+from mapbench.formats.wcsp_globals import EXACT_COSTS, TOULBAR2_INFINITY, NumbersAndKeywords, read_global
 from mapbench.formats.writing import Tables, cannot_hold, highest_total
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, first_true, ranges_of, starts_of
 from mapbench.model.validation import MAX_ARITY, MAX_FACTORS, MAX_LABELS, MAX_VARIABLES, check_cardinalities
 
-EXACT_COSTS = 2**53
-TOULBAR2_INFINITY = 512_409_557_603_043_100
-"""It forbids under any bound."""
 _MOST_DENSE_ARITY = 3
 """Up to here toulbar2 shares a whole table. Beyond, it shares the tuples, but not the default."""
 _HASHED_NAME = re.compile(rb"\s*#\S*(?:[ \t]+[0-9]+){4}\s+-?[0-9]")
-
-_unfit = partial(cannot_hold, "WCSP, whose costs are whole and from 0,")
 
 
 def read_wcsp(source: Source) -> Model:
     """The header's bound is the cutoff, and an entry that reaches it alone is forbidden."""
     # toulbar2 has no comments here, so a header may begin with a #.
-    numbers = (
-        Numbers(source, re.compile(b"(?!)")) if _HASHED_NAME.match(next(source.chunks())) else Numbers(source)
-    )
+    is_hashed = _HASHED_NAME.match(next(source.chunks()))
+    numbers = NumbersAndKeywords(source, re.compile(b"(?!)")) if is_hashed else NumbersAndKeywords(source)
     if not numbers.first_word():
         raise numbers.expected(0, "the problem's name")
     num_variables = numbers.integer("a number of variables", 0, MAX_VARIABLES)
@@ -51,8 +48,8 @@ def read_wcsp(source: Source) -> Model:
     numbers.check_integers(sizes, range(5, numbers.position), "a number of labels", 1, MAX_LABELS)
     cardinalities = check_cardinalities(sizes)
 
-    first = numbers.position
-    heads, length = _function_heads(numbers, count, cardinalities)
+    first, found = numbers.position, Globals(cardinalities)
+    heads, length = _function_heads(numbers, count, found)
     values = numbers.take(length, f"the rest of cost function {count - 1}")
     body = _Body(numbers, first, values, min(top, float(TOULBAR2_INFINITY)))
     if (at := numbers.underflow(body.values, first)) is not None:
@@ -82,14 +79,15 @@ def read_wcsp(source: Source) -> Model:
         scope_start=scope_start,
         scope_variables=variables,
         table_index=table_index,
-        weights=np.ones(count),
+        weights=np.ones(len(heads)),
         table_start=table_start,
         table_entries=entries,
+        constant=found.constant,
         cutoff=top,
     )
     if top >= EXACT_COSTS:
         _check_bound(body, model)
-    return model
+    return found.added_to(model)
 
 
 def _check_bound(body: "_Body", model: Model) -> None:
@@ -127,23 +125,30 @@ class _Body:
         return np.where(forbidden, np.inf, values)
 
 
-def _function_heads(numbers: Numbers, count: int, cardinalities: Ints) -> tuple[Ints, int]:
-    """Where each function starts, and where the last one ends. Each one's length is only known from it."""
-    first, heads, at = numbers.position, array("q"), 0
-    values = numbers.ahead(1).data
+def _function_heads(numbers: NumbersAndKeywords, count: int, found: Globals) -> tuple[Ints, int]:
+    """Where each table starts, and where the last function ends. Each one's length is only known from it."""
+    first, heads, at, cardinalities = numbers.position, array("q"), 0, found.cardinalities
+    values, widest = numbers.ahead(1).data, MAX_ARITY + 2 * len(cardinalities)
+
+    def misplaced() -> Exception:
+        what = f"cost function {function} of {count:,}, with an arity up to {MAX_ARITY} if it is a table"
+        return numbers.expected(first + min(at, len(values)), what)
+
     for function in range(count):
-        if at + MAX_ARITY + 3 > len(values):
-            values = numbers.ahead(2 * at + MAX_ARITY + 3).data
-        if at >= len(values) or not (abs(values[at]) <= MAX_ARITY and values[at] % 1 == 0):
-            what = f"cost function {function} of {count:,}, with an arity up to {MAX_ARITY}"
-            raise numbers.expected(first + min(at, len(values)), what)
+        if at >= len(values):
+            values = numbers.ahead(2 * at + 1).data
+        if at >= len(values) or not (abs(values[at]) <= widest and values[at] % 1 == 0):
+            raise misplaced()
         width = abs(int(values[at])) + 1
         default_at = at + width
         if default_at + 1 >= len(values):
-            line, keyword = numbers.locate(first + len(values))
-            if keyword and default_at < len(values) and values[default_at] == -1:
-                cause = f"cost function {function} is of the kind {quoted(keyword)}; only tables are read"
-                raise numbers.source.error(line, cause)
+            values = numbers.ahead(2 * default_at + 2).data
+        if default_at < len(values) and values[default_at] == -1:
+            at = read_global(numbers, at + 1, width - 1, found, function)
+            continue
+        if width > MAX_ARITY + 1:
+            raise misplaced()
+        if default_at + 1 >= len(values):
             raise numbers.expected(first + len(values), f"a number for cost function {function}")
         tuples = values[default_at + 1]
         if not (abs(tuples) <= MAX_FACTORS and tuples % 1 == 0):
@@ -197,33 +202,40 @@ def _fill(body: _Body, entries: Floats, origins: Ints, tuples_at: Ints, counts: 
 
 
 def write_wcsp(model: Model) -> Iterator[bytes]:
-    tables, constant = _without_negative_costs(model)
+    model, knapsacks = as_knapsacks(model, "WCSP")
+    tables, constant = whole_tables(model, "WCSP")
     top = math.ceil(min(model.cutoff, tables.highest_total(constant) + 1))
     if top >= EXACT_COSTS:
-        raise _unfit("costs that may sum to 2^53 or more")
+        raise cannot_hold("WCSP", "costs that may sum to 2^53 or more")
     if top <= 0:  # nothing is feasible, but a bound must be positive
         top, constant = 1, 1
     tables = tables.with_constant(constant)
     largest = model.cardinalities.max(initial=0)
-    yield b"model %d %d %d %d\n" % (model.num_variables, largest, len(tables), top)
+    yield b"model %d %d %d %d\n" % (model.num_variables, largest, len(tables) + len(knapsacks), top)
     yield from equal_rows(model.cardinalities[None])
     yield from _functions(model.cardinalities, tables, np.minimum(tables.costs, top).astype(np.int64))
+    for scope, capacity, triples in knapsacks:
+        fields = len(scope), *scope, "-1 knapsackv", capacity, len(triples), *itertools.chain(*triples)
+        yield " ".join(map(str, fields)).encode() + b"\n"
 
 
-def _without_negative_costs(model: Model) -> tuple[Tables, float]:
+def whole_tables(model: Model, format_name: str) -> tuple[Tables, float]:
     """Moves each table's negative minimum into the constant, which must be able to pay for it."""
-    tables = Tables.of(model)
+    tables, unfit = (
+        Tables.of(model),
+        partial(cannot_hold, f"{format_name}, whose costs are whole and from 0,"),
+    )
     if (i := first_true(tables.costs != np.floor(tables.costs))) is not None:
-        raise _unfit(f"the cost {tables.costs[i]} of {model.describe_factor(tables.factor_of(i))}")
+        raise unfit(f"the cost {tables.costs[i]} of {model.describe_factor(tables.factor_of(i))}")
     if not model.constant.is_integer():
-        raise _unfit(f"the constant {model.constant}")
+        raise unfit(f"the constant {model.constant}")
     low = tables.extent[0]
     if low.min(initial=0) >= 0 and model.constant >= 0:
         return tables, model.constant
     if np.abs(low).sum() + abs(model.constant) >= EXACT_COSTS:
-        raise _unfit("costs that may sum to 2^53 or more")
+        raise unfit("costs that may sum to 2^53 or more")
     if (constant := model.constant + low.sum()) < 0:
-        raise _unfit(f"tables whose minima sum to {constant:g}")
+        raise unfit(f"tables whose minima sum to {constant:g}")
     return tables.with_costs(tables.costs - np.repeat(low, tables.sizes)), constant
 
 

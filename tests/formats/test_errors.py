@@ -62,7 +62,7 @@ FAULTS = [
     ("cfn", '"y": 2', '"y": 3', 5, "does not fit this scope"),
     ("cfn", '["y", "x"]', '["y", "z"]', 5, "a variable, not '\"z\"'"),
     ("cfn", '"costs": "g"', '"costs": "k"', 5, "'k' must name one function"),
-    ("cfn", '"costs": "g"', '"type": "salldiff", "params": {}', 5, "of the type 'salldiff'"),
+    ("cfn", '"costs": "g"', '"type": "sgcc", "params": {}', 5, "of the type 'sgcc'"),
     ("cfn", "[1.5, 3]", "[1,5, 3]", 7, "needs 2 numbers, not 3; write decimals with a point"),
     ("cfn", "[1.5, 3]", "[1.5,\n-inf]", 8, "or inf to forbid"),
     ("cfn", "[1.5, 3]", "[1.5, 1e400]", 7, "within float64's range"),

@@ -60,7 +60,7 @@ def test_compressed_files(tmp_path, suffix):
 def test_format_overrides_the_suffix_and_is_asked_for(tmp_path):
     path = save(tmp_path, "graph.txt", SAMPLES["mc"][0])
     assert mb.read(path, format="maxcut").objective is Objective.CUT_WEIGHT
-    with pytest.raises(mb.FormatError, match=r"graph\.txt: .* set format to one of uai, lg"):
+    with pytest.raises(mb.FormatError, match=r"graph\.txt: .* set format to maxcut or"):
         mb.read(path)
     with pytest.raises(mb.FormatError, match="unknown format 'xml'"):
         mb.read(path, format="xml")

@@ -3,20 +3,17 @@
 import itertools
 import math
 import re
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from mapbench.formats.cfn.global_functions import read_global
+from mapbench.formats.cfn.items import A_COST, CLOSE, OPEN, Names, first_invalid, take_cost
+from mapbench.formats.global_functions import Globals
 from mapbench.formats.text.decimals import Decimals, parse_decimals
 from mapbench.formats.text.scanner import Scanner
 from mapbench.formats.text.source import quoted
-from mapbench.model.arrays import Floats, first_true
-from mapbench.model.validation import MAX_ARITY
+from mapbench.model.arrays import Floats
 
-OPEN, CLOSE = "{[", "}]"
-_INDEX = re.compile(r"([xv]?)([0-9]{1,10})")
-_COST = "a cost within float64's range, or inf to forbid"
 _FUNCTIONS_AT_ONCE = 4096
 _ITEM, _NUMBER = r'(?:[0-9]++|"\w++")', r"[-+.0-9eEinf]++"
 _PLAIN_FUNCTION = re.compile(
@@ -25,39 +22,10 @@ _PLAIN_FUNCTION = re.compile(
 )
 
 
-class Names(NamedTuple):
-    """Variables, or one variable's states: each has an index, and may have a name."""
-
-    size: int
-    index_of: dict[str, int]
-
-    def listed(self) -> Sequence[Hashable]:
-        name_of = {index: name for name, index in self.index_of.items()}
-        return [name_of.get(index, index) for index in range(self.size)] if name_of else range(self.size)
-
-    def take(self, scanner: Scanner, what: str) -> int:
-        if (found := self.find(word := scanner.word)) < 0:
-            if word not in self.index_of:
-                raise scanner.expected(f"the name or index of {what}")
-            raise scanner.error(f"{quoted(word)} is both a name and another index; start names with a letter")
-        scanner.advance()
-        return found
-
-    def find(self, word: str) -> int:
-        """-1 for a word that is neither a name nor an index, or is both with two meanings."""
-        named, match = self.index_of.get(word, -1), _INDEX.fullmatch(word)
-        if not match or (index := int(match[2])) >= self.size:
-            return named
-        if match[1]:  # toulbar2 calls what has no name x0, x1, ... or v0, v1, ...
-            is_made_up = named < 0 and len(self.index_of) < self.size and index not in self.index_of.values()
-            return index if is_made_up else named
-        return index if named in (-1, index) else -1
-
-
 def read_functions(
-    scanner: Scanner, variables: Names, states: list[Names], sign: int
+    scanner: Scanner, variables: Names, states: list[Names], sign: int, found: Globals
 ) -> tuple[list[list[int]], list[int], list[Floats]]:
-    """Each function's scope and the index of its table, and the flat tables of costs."""
+    """Each function's scope and the index of its table, and the flat tables. `found` takes the rest."""
     scopes: list[list[int]] = []
     table_index: list[int] = []
     tables: list[Floats] = []
@@ -84,7 +52,14 @@ def read_functions(
         at, name = scanner.at, scanner.word and scanner.take_word("a function's name")
         scanner.need(OPEN)
         scope = _scope(scanner, variables)
-        costs = _costs(scanner, [states[v] for v in scope], sign, at)
+        is_typed = scanner.skip_keyword("type")
+        costs = (
+            scanner.take_word("a type") if is_typed else _costs(scanner, [states[v] for v in scope], sign, at)
+        )
+        if isinstance(costs, str) and (is_typed or scanner.token not in CLOSE):
+            read_global(scanner, costs.lower(), scope, variables, states, found, at)
+            scanner.need(CLOSE)
+            continue
         scanner.need(CLOSE)
         table_index.append(len(tables))
         if isinstance(costs, str):
@@ -118,7 +93,7 @@ def _plain_functions(
     if sizes != [math.prod([states[v].size for v in scope]) for scope in scopes]:
         return []
     parsed = parse_decimals(" ".join([match[3] for match in matches]).replace(",", " ").encode())
-    if not parsed.complete or len(parsed.values) != sum(sizes) or _first_invalid(parsed, sign) is not None:
+    if not parsed.complete or len(parsed.values) != sum(sizes) or first_invalid(parsed, sign) is not None:
         return []
     scanner.count_items(len(matches))
     scanner.reserve_table([sum(sizes)], scanner.at)
@@ -130,37 +105,32 @@ def _plain_functions(
 
 def _scope(scanner: Scanner, variables: Names) -> list[int]:
     scanner.skip_keyword("scope")
-    at, scope = scanner.at, []
+    at, scope = scanner.at, dict[int, None]()
     scanner.need(OPEN)
     while not scanner.skip(CLOSE):
-        scope.append(variables.take(scanner, "a variable"))
-        if scope[-1] in scope[:-1]:
+        if (variable := variables.take(scanner, "a variable")) in scope:
             raise scanner.error("this scope repeats a variable", at)
-        if len(scope) > MAX_ARITY:
-            raise scanner.error(f"this scope has more than the limit of {MAX_ARITY} variables", at)
-    return scope
+        scope[variable] = None
+    scanner.count_items(len(scope) // 32)
+    return list(scope)
 
 
 def _costs(scanner: Scanner, axes: list[Names], sign: int, at: int) -> Floats | str:
-    """A table, or the name of the function that has it."""
-    typed = scanner.skip_keyword("type")
+    """A table, or the name of the function that has it, or a type."""
     default = None
-    if not typed and (scanner.skip_keyword("defaultcost") or re.match(r"[-+.0-9]|inf$", scanner.word)):
-        default = _cost(scanner, sign)
-    tagged = not typed and scanner.skip_keyword("costs")
-    if typed or (scanner.word and default is None):
-        word = scanner.take_word("a function's type")
-        if not typed and (tagged or scanner.token in CLOSE):
-            return word
-        raise scanner.error(f"this function is of the type {quoted(word)}; only tables are read", at)
+    if scanner.skip_keyword("defaultcost") or re.match(r"[-+.0-9]|inf$", scanner.word):
+        default = take_cost(scanner, sign)
+    scanner.skip_keyword("costs")
+    if scanner.word and default is None:
+        return scanner.take_word("a function's name")
     size = scanner.reserve_table([axis.size for axis in axes], at)
     scanner.need(OPEN)
     if default is not None:
         return _sparse(scanner, axes, sign, size, default)
     first = scanner.at
     parsed = scanner.take_numbers(size, "this table")
-    if (i := _first_invalid(parsed, sign)) is not None:
-        raise scanner.expected_in_list(first, i, _COST)
+    if (i := first_invalid(parsed, sign)) is not None:
+        raise scanner.expected_in_list(first, i, A_COST)
     scanner.need(CLOSE)
     return _as_costs(parsed, sign)
 
@@ -175,7 +145,7 @@ def _sparse(scanner: Scanner, axes: list[Names], sign: int, size: int, default: 
         at, entry = scanner.at, 0
         for axis in axes:
             entry = entry * axis.size + axis.take(scanner, "a state")
-        cost = _cost(scanner, sign)
+        cost = take_cost(scanner, sign)
         if entry in listed:
             scanner.count_items()
         if listed.setdefault(entry, cost) != cost:
@@ -184,18 +154,3 @@ def _sparse(scanner: Scanner, axes: list[Names], sign: int, size: int, default: 
     table = np.full(size, default)
     table[list(listed)] = list(listed.values())
     return table
-
-
-def _cost(scanner: Scanner, sign: int) -> float:
-    parsed = parse_decimals(scanner.word.encode())
-    if not parsed.complete or len(parsed.values) != 1 or _first_invalid(parsed, sign) is not None:
-        raise scanner.expected(_COST)
-    scanner.advance()
-    cost = float(parsed.values[0])
-    return math.inf if math.isinf(cost) else sign * cost + 0.0
-
-
-def _first_invalid(parsed: Decimals, sign: int) -> int | None:
-    """`inf` forbids in either sense, and so does `-inf` in a maximisation."""
-    lost = next((i for i, log in parsed.extremes.items() if log > 0 or not parsed.values[i]), None)
-    return first_true(parsed.values == -np.inf) if lost is None and sign > 0 else lost

@@ -11,7 +11,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from mapbench.formats.cfn.functions import CLOSE, OPEN, Names, read_functions
+from mapbench.formats.cfn.functions import read_functions
+from mapbench.formats.cfn.items import CLOSE, OPEN, Names
+from mapbench.formats.global_functions import Globals
 from mapbench.formats.limits import MAX_UNNAMED_STATES
 from mapbench.formats.text.digits import SLACK, loses_digits, spellings, too_many_digits
 from mapbench.formats.text.scanner import Grammar, Scanner
@@ -47,7 +49,8 @@ def read_cfn(source: Source) -> Model:
     scanner.need(OPEN)
     sign, bound, cutoff = _problem(scanner)
     variables, states = _variables(scanner)
-    scopes, table_index, tables = read_functions(scanner, variables, states, sign)
+    found = Globals(np.array([names.size for names in states], np.int64))
+    scopes, table_index, tables = read_functions(scanner, variables, states, sign, found)
     scanner.need(CLOSE)
     if scanner.token:
         raise scanner.expected("the end of the file")
@@ -56,16 +59,17 @@ def read_cfn(source: Source) -> Model:
     _settle_large_costs(scanner, entries, table_start, table_index, sign, bound)
     if cutoff is None:
         cutoff = _cutoff(sign, bound, entries, len(scopes))
-    if entries.min(initial=0) >= 0:
+    if entries.min(initial=0) >= 0 and found.constant >= 0:
         entries[entries >= cutoff] = np.inf
     model = Model(
-        cardinalities=np.array([names.size for names in states]),
+        cardinalities=found.cardinalities,
         scope_start=starts_of([len(scope) for scope in scopes]),
         scope_variables=np.array([v for scope in scopes for v in scope]),
         table_index=np.array(table_index),
         weights=np.ones(len(scopes)),
         table_start=table_start,
         table_entries=entries,
+        constant=found.constant,
         cutoff=cutoff,
         objective=Objective.COST if sign > 0 else Objective.MAXIMISED_VALUE,
         variable_names=variables.listed() if variables.index_of else None,
@@ -73,7 +77,7 @@ def read_cfn(source: Source) -> Model:
     )
     if loses_digits(bound, _slack(bound)) and highest_total(model) >= np.nextafter(cutoff, -np.inf):
         raise too_many_digits(str(bound))
-    return model
+    return found.added_to(model)
 
 
 def _slack(bound: Decimal) -> float:

@@ -1,5 +1,6 @@
 """Writing toulbar2's CFN format, as a minimisation in strict JSON."""
 
+import json
 import logging
 import math
 import re
@@ -9,6 +10,7 @@ from decimal import Decimal
 import numpy as np
 
 from mapbench.formats.cfn.reader import rounded_up
+from mapbench.formats.global_functions import as_knapsacks
 from mapbench.formats.text.printing import without_exponents
 from mapbench.formats.writing import Tables, written_names
 from mapbench.model import Model
@@ -19,6 +21,7 @@ _MOST_DIGITS = 15
 
 
 def write_cfn(model: Model) -> Iterator[bytes]:
+    model, knapsacks = as_knapsacks(model, "CFN")
     tables = Tables.of(model).with_constant(model.constant)
     name, bound = _problem(model, tables)
     yield f'{{\n"problem": {{"name": "{name}", "mustbe": "<{bound:f}"}},\n'.encode()
@@ -28,6 +31,10 @@ def write_cfn(model: Model) -> Iterator[bytes]:
         scope = tables.variables[scopes[f] : scopes[f + 1]].tolist()
         costs = _decimals(tables.costs[starts[f] : starts[f + 1]].tolist())
         yield f'{"," if f else ""}\n"f{f}": {{"scope": {scope}, "costs": {costs}}}'.encode()
+    for k, (members, capacity, triples) in enumerate(knapsacks):
+        params = {"capacity": capacity, "weightedvalues": triples}
+        function = json.dumps({"scope": members, "type": "knapsackv", "params": params})
+        yield f'{"," if k or len(tables) else ""}\n"k{k}": {function}'.encode()
     yield b"\n}\n}\n"
 
 

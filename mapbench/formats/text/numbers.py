@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mapbench.errors import FormatError
-from mapbench.formats.text.decimals import parse_decimals
+from mapbench.formats.text.decimals import Decimals, parse_decimals
 from mapbench.formats.text.source import Source, count_line_ends, quoted, unexpected
 from mapbench.model.arrays import Floats, Ints, first_true
 
@@ -29,6 +29,10 @@ class Numbers:
         self._buffer = np.empty(0)
         self._stuck = False
 
+    def parse(self, block: bytes) -> Decimals:
+        """Called once for each block, in order. A format with keywords turns them into numbers here."""
+        return parse_decimals(block)
+
     def first_word(self) -> bytes:
         """The keyword or name that opens the file."""
         for block in self._blocks:
@@ -43,8 +47,8 @@ class Numbers:
         passed, found = 0, None
         for index, block in enumerate(self.blocks()):
             if last := deque(marker.finditer(block), maxlen=1):
-                found = index, last[0].end(), passed + len(_token_starts(block[: last[0].end()]))
-            passed += len(_token_starts(block))
+                found = index, last[0].end(), passed + len(token_starts(block[: last[0].end()]))
+            passed += len(token_starts(block))
         if found:
             index, end, self.position = found
             blocks = itertools.islice(self.blocks(), index, None)
@@ -53,6 +57,17 @@ class Numbers:
     def tokens(self) -> Iterator[bytes]:
         """Each token as written, with few repeats and in no order."""
         return (token for block in self.blocks() for token in set(block.split()))
+
+    def written(self, positions: Ints) -> list[bytes]:
+        """The tokens at these rising positions."""
+        found: list[bytes] = []
+        passed, blocks = 0, self.blocks()
+        while len(found) < len(positions):
+            tokens = next(blocks).split()
+            end = np.searchsorted(positions, passed + len(tokens))
+            found += map(tokens.__getitem__, (positions[len(found) : end] - passed).tolist())
+            passed += len(tokens)
+        return found
 
     def underflow(self, values: Floats, first: int) -> int | None:
         """The position of a number that is too small to tell from 0, among the latest, from `first`."""
@@ -69,7 +84,7 @@ class Numbers:
         """At least the next `count` numbers, or all that there are. Does not move on."""
         parts, held = [self._buffer], len(self._buffer)
         while held < count and not self._stuck and (block := next(self._blocks, None)) is not None:
-            values, extremes, complete = parse_decimals(block)
+            values, extremes, complete = self.parse(block)
             if held == 0:
                 self.extremes.clear()
             self.extremes |= {self.position + held + index: log for index, log in extremes.items()}
@@ -87,6 +102,14 @@ class Numbers:
         self._buffer = values[count:]
         self.position += count
         return values[:count]
+
+    def rest(self, most: int, what: str) -> Floats:
+        """All the numbers left, which are within a limit of `most`."""
+        if (count := len(self.ahead(most + 1))) > most:
+            raise self.error(
+                self.position + most, f"this is past the limit of {most:,} numbers for this file"
+            )
+        return self.take(count + self._stuck, what)
 
     def integers(self, count: int, what: str, low: int, high: int) -> Ints:
         values = self.take(count, what)
@@ -120,7 +143,7 @@ class Numbers:
         """A token's line and text. Past the end: the last line that has a token, and no text."""
         line = last_line = 1
         for block in self.blocks():
-            starts = _token_starts(block)
+            starts = token_starts(block)
             if position < len(starts):
                 start = starts[position]
                 return line + count_line_ends(block[:start]), block[start:].split(None, 1)[0]
@@ -150,7 +173,12 @@ class Numbers:
         yield b"" if rest == b"#" else rest
 
 
-def _token_starts(block: bytes) -> Ints:
+def token_starts(block: bytes) -> Ints:
     characters = np.frombuffer(b" " + block, np.uint8)
     blank = (characters == ord(" ")) | (characters - np.uint8(ord("\t")) < 5)
     return np.flatnonzero(blank[:-1] > blank[1:])
+
+
+def line_ends(block: bytes) -> Ints:
+    characters = np.frombuffer(block, np.uint8)
+    return np.flatnonzero((characters == ord("\n")) | (characters == ord("\r")))

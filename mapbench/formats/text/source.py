@@ -38,7 +38,7 @@ class Source:
     def _stored(self) -> IO[bytes]:
         return open(self.path, "rb") if self._held is None else BytesIO(self._held)
 
-    def _unpacked(self) -> Iterator[bytes]:
+    def unpacked(self) -> Iterator[bytes]:
         with errors_naming(self.path), self._stored() as stored:
             stored.seek(0)  # on some systems, every opening of /dev/stdin shares one position
             if self.is_packed:
@@ -48,7 +48,7 @@ class Source:
 
     def chunks(self) -> Iterator[bytes]:
         """The unpacked text, less a byte-order mark."""
-        chunks, blank = self._unpacked(), 0
+        chunks, blank = self.unpacked(), 0
         first = next(chunks, b"")
         if b"\0" in first:
             raise self.error(
@@ -66,16 +66,19 @@ class Source:
         """The unpacked bytes, to seek in. An archive is left packed if it starts wrongly."""
         if not self.is_packed:
             return self._stored()
-        chunks = self._unpacked()
+        chunks = self.unpacked()
         kept = [next(chunks, b"")]
         if not kept[0].startswith(magic):
             return BytesIO(kept[0])
         kept += itertools.islice(chunks, TRUSTED_BYTES // CHUNK_BYTES)
-        return BytesIO(b"".join(self._unpacked() if sum(1 for _ in chunks) else kept))
+        return BytesIO(b"".join(self.unpacked() if sum(1 for _ in chunks) else kept))
+
+    def most(self, a_byte: int = limits.FACTORS_A_PACKED_BYTE) -> int:
+        """How many things it may hold. Only a file that repeats itself without end packs more tightly."""
+        return limits.FREE_COUNT + a_byte * self.stored_bytes
 
     def check_count(self, count: int, what: str, a_byte: int = limits.FACTORS_A_PACKED_BYTE) -> None:
-        """Only a file that repeats itself without end packs more tightly."""
-        if self.is_packed and count > (most := limits.FREE_COUNT + a_byte * self.stored_bytes):
+        if self.is_packed and count > (most := self.most(a_byte)):
             cause = (
                 f"more than the limit of {most:,} {what} for a compressed file of its size; unpack it first"
             )
