@@ -105,8 +105,8 @@ def test_numpys_own_compression(tmp_path):
     ("changes", "cause"),
     [
         (
-            {"format_version": 2, "weights": None, "novelty": 1},
-            "is 2, and this mapbench reads 1; it needs a newer",
+            {"format_version": 3, "weights": None, "novelty": 1},
+            "is 3, and this mapbench reads 1 to 2; it needs a newer",
         ),
         ({"format_version": None}, "not a model that mapbench saved"),
         ({"weights": None}, "'weights' is missing"),
