@@ -24,7 +24,9 @@ def priced(model: Model, step: Step, units: Units) -> Problem:
     allowances = units.within(multipliers * units.within(np.array([int(side) for side in sides], object)))
 
     firsts = np.flatnonzero(np.diff(row * model.num_variables + rows.variables, prepend=-1))
-    dearest = np.maximum(np.maximum.reduceat(prices, firsts), 0)
+    dearest = np.maximum.reduceat(prices, firsts)
+    has_unpriced = np.diff(firsts, append=len(row)) < model.cardinalities[rows.variables[firsts]]
+    dearest[has_unpriced] = np.maximum(dearest[has_unpriced], 0)
     is_soft = rows.penalty < np.inf
     excesses = units.added(-allowances, row[firsts], dearest)[is_soft] - units.of(rows.penalty[is_soft])
     constant = -units.total(allowances) - units.total(np.maximum(excesses, 0))
