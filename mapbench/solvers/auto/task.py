@@ -37,6 +37,8 @@ class Task:
     """Whether, once it has ended, better labels from another task give it more to do."""
     repeats: bool = True
     """False if its rounds depend on the clock."""
+    needs_factors: bool = True
+    """False for a search that has constraints to work on."""
     instead_of: str | None = None
     """It runs only if that task was left out for its memory."""
 
