@@ -95,7 +95,8 @@ def _search(method: Solver, run: Run) -> StopReason:
         return StopReason.INTERRUPTED
     stop_reason = method.search(run)
     run.working = None
-    if run.wants_proof and not (run.proof and run.closes_gap(run.proof[1])) and not run.clock.interrupted:
+    is_proved = method.name == "auto" or (run.proof is not None and run.closes_gap(run.proof[1]))
+    if run.wants_proof and not (is_proved or run.clock.interrupted):
         registry.configured("auto", {"search_too": False}).search(run)
     if verdict.is_beyond_floats(run):
         with run.clock.paused():
