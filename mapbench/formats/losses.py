@@ -22,11 +22,16 @@ def losses(model: Model, target: Format) -> Iterator[str]:
     if target.name in ("uai", "bif") and not observed and not model.constant:
         keeps.add("mark of a Bayesian network")
     yield from (f"dropped the {what}" for what, present in has.items() if present and what not in keeps)
-    if model.cutoff < np.inf and target.name in ("uai", "lg", "bif", "maxcut"):
+    if model.cutoff < np.inf and target.name not in ("wcsp", "cfn", "lp", "mps"):
         yield "dropped the cutoff, which no assignment reaches"
     if observed:
         yield "the evidence is built in: the other labels are forbidden"
-    if target.name != "maxcut" and len(np.unique(model.table_index)) < model.num_factors:
+    if (
+        target.name not in ("maxcut", "qubo", "qpbo", "ising", "wcnf", "cnf")
+        and len(np.unique(model.table_index)) < model.num_factors
+    ):
         yield "shared tables are written once for each factor"
+    if model.constraints and target.name in ("wcsp", "cfn"):
+        yield "hard constraints are written as knapsacks, and soft ones as tables where those are small"
     if model.objective != target.objective:
         yield f"the energy is the same, but reads as a {target.objective} and not as a {model.objective}"

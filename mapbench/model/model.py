@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from mapbench.errors import InputError
 from mapbench.factors import Constraints, Factors
-from mapbench.interop import dimod_models, networkx_graphs, pgmpy_models
-from mapbench.model import builders, display, evidence, quadratic, validation
+from mapbench.interop import dimod_models, networkx_graphs, pgmpy_models, pyagrum_models
+from mapbench.model import builders, display, evidence, graph_problems, quadratic, validation
 from mapbench.model.arrays import Floats, Ints, Kind, exact_sum, first_true, partial_sums
 
 if TYPE_CHECKING:
@@ -121,6 +121,22 @@ class Model(Factors):
         return cls(**quadratic.qubo_arrays(matrix) | fields)
 
     @classmethod
+    def from_max_cut(cls, graph: Any, weight: str | None = "weight", **fields: Any) -> Self:
+        """Energy = minus the weight of the cut, for a networkx graph or an adjacency matrix.
+
+        `weight` is the edge attribute, which defaults to 1. With None, every edge weighs 1.
+        """
+        return cls(**graph_problems.max_cut_of(graph, weight) | fields)
+
+    @classmethod
+    def from_independent_set(cls, graph: Any, weight: Any = "weight", **fields: Any) -> Self:
+        """Energy = minus the weight of the nodes with label 1, of which no edge may join two.
+
+        `weight` is the node attribute, which defaults to 1; or an array, or a mapping from the nodes.
+        """
+        return cls(**graph_problems.independent_set_of(graph, weight) | fields)
+
+    @classmethod
     def from_networkx(
         cls,
         graph: "nx.Graph",
@@ -152,6 +168,11 @@ class Model(Factors):
         The energy is -ln of the product of all tables, whose states are matched by name.
         """
         return cls.from_factors(**pgmpy_models.pgmpy_factors(network) | fields, kind="potentials")
+
+    @classmethod
+    def from_pyagrum(cls, network: Any, **fields: Any) -> Self:
+        """A model from a `BayesNet` or `MarkovRandomField`: energy = -ln of the product of its tables."""
+        return cls.from_factors(**pyagrum_models.pyagrum_factors(network) | fields, kind="potentials")
 
     def to_networkx(self) -> "nx.DiGraph":
         """A graph of costs that `from_networkx` reads back; a `MultiDiGraph` if there are parallel tables.
