@@ -11,18 +11,21 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from mapbench.errors import InputError, UnsupportedModelError
+from mapbench.errors import InputError, OptionError, UnsupportedModelError
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.model.assignment_layout import Layout, Marginals
+from mapbench.model.evidence import Assignment
+from mapbench.options import checked
 from mapbench.runtime.interrupts import Answer, Arguments, interruptible
+from mapbench.solvers.exact import distribution
 from mapbench.solvers.exact.bucket_tree import MINIMISE, SUM, BucketTree
 from mapbench.solvers.exact.clique_tree import CliqueTree, per_variable
 from mapbench.solvers.exact.elimination import Elimination
 from mapbench.solvers.exact.orders import Forecast
-from mapbench.solvers.start import untimed_run
+from mapbench.solvers.start import Budget, untimed_run
 from mapbench.spare_memory import TooLargeError
 
 
@@ -59,31 +62,50 @@ def log_partition(model: Model, **options: Any) -> float:
 
 
 @_by_elimination
-def probability(model: Model, assignment: ArrayLike, **options: Any) -> float:
+def probability(model: Model, assignment: Assignment, **options: Any) -> float:
     """exp(-energy) / Z: the probability of a full assignment, given the evidence."""
     tree, value = _summed(model, options, "probability")
     _require_possible(value)
-    if model.energy(assignment) == math.inf:
+    if model.energy(assignment := model.check_assignment(assignment)) == math.inf:
         return 0.0
     return math.exp(min(0.0, value - float(model.exact_total(assignment) - tree.run.baseline.floor)))
 
 
 @_by_elimination
-def marginals(model: Model, **options: Any) -> list[Floats]:
+def marginals(model: Model, **options: Any) -> Marginals:
     """For each variable, the probability of each of its labels given the evidence."""
     tree, value = _summed(model, options, "marginals", calibrated=True)
     _require_possible(value)
     weights, graph = np.exp(-tree.calibrate(SUM)), tree.run.graph
     weights /= np.repeat(np.add.reduceat(weights, graph.unary_start[:-1]), graph.cardinalities)
-    return per_variable(tree.run, weights, 0.0)
+    return per_variable(model, graph, weights, 0.0)
 
 
 @_by_elimination
-def max_marginals(model: Model, **options: Any) -> list[Floats]:
+def factor_marginals(model: Model, **options: Any) -> list[Floats]:
+    """For each factor, the probability of each entry of its table given the evidence."""
+    tree, value = _summed(model, options, "factor_marginals", calibrated=True)
+    _require_possible(value)
+    return distribution.factor_chances(tree, model)
+
+
+@_by_elimination
+def sample(model: Model, count: int, seed: int = 0, **options: Any) -> Ints:
+    """(count, n) labels: independent draws with probability exp(-energy) / Z, given the evidence."""
+    if (count := checked("count", count, int)) < 0:
+        raise OptionError(f"count must be at least 0, not {count}")
+    rng = np.random.default_rng(Budget(seed=seed).seed)
+    tree, value = _summed(model, options, "sample")
+    _require_possible(value)
+    return distribution.samples(tree, model, count, rng)
+
+
+@_by_elimination
+def max_marginals(model: Model, **options: Any) -> Marginals:
     """For each variable and label, the lowest energy of any assignment that uses it."""
     run, possible = untimed_run(model)
     if not possible:
-        return [np.full(size, np.inf) for size in model.cardinalities]
+        return Marginals((np.full(size, np.inf) for size in model.cardinalities), Layout.of(model))
     CliqueTree.configure(options, "max_marginals").search(run)
     return run.details["max_marginals"]
 
@@ -93,6 +115,7 @@ def min_max(model: Model, **options: Any) -> MinMax:
     """The assignment whose costliest factor is cheapest. The constant and the cutoff play no part."""
     method = Elimination.configure(options, "min_max")
     shifted, _ = untimed_run(model)
+    model.require_no_constraints("min_max")
     # Here each table counts as it is, so the solvers' form, which shifts and merges them, is no use.
     run = shifted.part(_unshifted_graph(model))
     plan = method.forecast(shifted)
@@ -110,7 +133,7 @@ def _summed(
 ) -> tuple[BucketTree, float]:
     """The tree, and its value: -ln Z less its run's floor."""
     run, possible = untimed_run(model)
-    require_no_cutoff(model, name)
+    require_no_cutoff(run.model, name)
     method = Elimination.configure(options, name)
     tree = method.tree(run, calibrated=calibrated)
     tree.eliminate(SUM)

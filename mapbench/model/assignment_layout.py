@@ -1,13 +1,17 @@
 """What an assignment's entries stand for. A result keeps this, and so need not keep the model's tables."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mapbench.factors import Factors, Objective
-from mapbench.model.arrays import Ints
+from mapbench.model.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,3 +57,35 @@ class Layout:
         everywhere = np.full(self.num_variables, -1, np.int64)
         everywhere[slice(None) if self.query is None else self.query] = labels
         return everywhere
+
+
+class Marginals(list[Floats]):
+    """An array for each variable, with a value for each label. An integer is an index, all else a name."""
+
+    def __init__(self, arrays: Iterable[Floats], layout: Layout) -> None:
+        super().__init__(arrays)
+        self.layout = layout
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice) or hasattr(key, "__index__"):
+            return super().__getitem__(key)
+        return super().__getitem__(self._indices[key])
+
+    @cached_property
+    def _indices(self) -> dict[Hashable, int]:
+        return {name: index for index, name in enumerate(self.layout.variables)}
+
+    def to_dict(self) -> dict[Any, dict[Any, float]]:
+        """{variable name: {state name: value}}, with indices standing in for names."""
+        states = self.layout.state_names or [range(len(values)) for values in self]
+        rows = zip(self.layout.variables, states, self, strict=True)
+        return {name: dict(zip(names, values.tolist(), strict=True)) for name, names, values in rows}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each label, with its `variable`, `state` and `value`."""
+        import pandas as pd
+
+        rows = [(name, *item) for name, values in self.to_dict().items() for item in values.items()]
+        return pd.DataFrame(rows, columns=["variable", "state", "value"], dtype=object).astype(
+            {"value": float}
+        )

@@ -24,13 +24,6 @@ _READ_AS_GAPS = {"NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "None", "<NA>
 """By pandas, in a CSV file."""
 
 
-def merged(observed: Ints, cardinalities: Ints, labels: Mapping[int, int]) -> Ints:
-    none = np.empty(0)
-    return observed_with(
-        Factors(cardinalities, none, none, none, none, none, none, observed=observed), labels
-    )
-
-
 def observed_with(model: Factors, labels: Any, where: ArrayLike | None = None) -> Ints:
     """A copy of the model's evidence, with what `Model.given` takes added."""
     if where is not None or isinstance(labels, np.ndarray):

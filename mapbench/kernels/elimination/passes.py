@@ -67,6 +67,24 @@ def eliminate(
     return position, done, work
 
 
+@inlined
+def score_labels(buckets: Buckets, position: int, labels: Ints, by_maximum: bool, scores: Floats) -> None:
+    """What its bucket charges for each label of `position`, given the `labels` of the later ones."""
+    scores[:] = -np.inf if by_maximum else 0.0
+    table = buckets.first_table[position]
+    while table >= 0:
+        entry, stride = 0, 0
+        for other in scope_of(buckets, table):
+            is_own = other == position
+            entry = entry * buckets.cardinalities[other] + (0 if is_own else labels[other])
+            stride = stride * buckets.cardinalities[other] + is_own
+        source = buckets.entries[buckets.entry_start[table] + entry :]
+        for label in range(len(scores)):
+            cost = source[label * stride]
+            scores[label] = max(scores[label], cost) if by_maximum else scores[label] + cost
+        table = buckets.next_table[table]
+
+
 @kernel
 def decode(
     buckets: Buckets, scratch: ContractionScratch, first: int, end: int, by_maximum: bool, labels: Ints
@@ -78,19 +96,7 @@ def decode(
     changed = 0
     for position in range(end - 1, first - 1, -1):
         scores = scratch.block[: buckets.cardinalities[position]]
-        scores[:] = -np.inf if by_maximum else 0.0
-        table = buckets.first_table[position]
-        while table >= 0:
-            entry, stride = 0, 0
-            for other in scope_of(buckets, table):
-                is_own = other == position
-                entry = entry * buckets.cardinalities[other] + (0 if is_own else labels[other])
-                stride = stride * buckets.cardinalities[other] + is_own
-            source = buckets.entries[buckets.entry_start[table] + entry :]
-            for label in range(len(scores)):
-                cost = source[label * stride]
-                scores[label] = max(scores[label], cost) if by_maximum else scores[label] + cost
-            table = buckets.next_table[table]
+        score_labels(buckets, position, labels, by_maximum, scores)
         best = signed(labels[position])
         for label in range(len(scores)):
             if scores[label] < scores[best]:

@@ -24,7 +24,8 @@ class BruteForce(Solver):
 
     def search(self, run: Run) -> StopReason:
         graph = run.graph
-        digits = np.log10(graph.cardinalities).sum()
+        # A variable that a constraint adds has one allowed label, so it multiplies nothing.
+        digits = np.log10(graph.cardinalities[: run.source.num_variables]).sum()
         if digits > math.log10(self.max_assignments) + 1e-9:
             raise UnsupportedModelError(
                 f"brute-force would try about 10^{digits:.0f} assignments, more than "

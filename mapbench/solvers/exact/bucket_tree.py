@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from mapbench.kernels.elimination import passes
 from mapbench.kernels.elimination.buckets import bucket_workspace, plan_messages
 from mapbench.kernels.elimination.calibration import calibrate
 from mapbench.kernels.elimination.contraction import scratch_for
+from mapbench.kernels.elimination.factor_chances import FactorChances, calibrate_factors
 from mapbench.kernels.elimination.gathering import gather
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Floats, Ints, partial_sums
@@ -130,7 +132,25 @@ class BucketTree:
         labels[self.order] = chosen
         return labels
 
-    def calibrate(self, temperature: float) -> Floats:
+    def context(self, position: int) -> list[int]:
+        """The later positions that its bucket depends on."""
+        return self._scope(self.first_message + position).tolist()
+
+    def tables(self, position: int) -> Iterator[tuple[list[int], Floats]]:
+        """Its bucket's. The first axis is its own, and the others are those of the later positions listed."""
+        buckets, table = self.buckets, self.buckets.first_table[position]
+        while table >= 0:
+            entries, scope = (
+                buckets.entries[slice(*buckets.entry_start[table : table + 2])],
+                self._scope(table),
+            )
+            yield scope[1:].tolist(), entries.reshape(buckets.cardinalities[scope])
+            table = buckets.next_table[table]
+
+    def _scope(self, table: int) -> Ints:
+        return self.buckets.scope[slice(*self.buckets.scope_start[table : table + 2])]
+
+    def calibrate(self, temperature: float, factors: FactorChances | None = None) -> Floats:
         """Each label's reduced cost above its variable's best, laid out as the graph's unary costs.
 
         The model must be feasible. This overwrites the messages, so decode first.
@@ -141,16 +161,11 @@ class BucketTree:
         while position >= 0:
             if not (work := next(slices, 0)):
                 raise OutOfTime
-            position = calibrate(
-                self.buckets,
-                self.scratch,
-                self.first_message,
-                self.positions,
-                position,
-                temperature,
-                marginals,
-                work,
-            )
+            step = self.buckets, self.scratch, self.first_message, self.positions, position, temperature
+            if factors is None:
+                position = calibrate(*step, marginals, work)
+            else:
+                position = calibrate_factors(*step, marginals, work, factors)
         sizes = np.diff(starts)
         marginals -= np.repeat(np.minimum.reduceat(marginals, starts[:-1]), sizes)
         by_variable = np.zeros(len(self.run.graph.unary))

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.model import Model
 from mapbench.model.arrays import Floats
+from mapbench.model.assignment_layout import Layout, Marginals
 from mapbench.result import StopReason
 from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.exact.bucket_tree import MINIMISE
@@ -34,19 +37,19 @@ class CliqueTree(Elimination):
             return StopReason.TIME_LIMIT
         energies = tree.run.floor + tree.value() + above_best
         energies[energies >= run.model.cutoff] = np.inf
-        run.details["max_marginals"] = per_variable(run, energies, np.inf)
+        run.details["max_marginals"] = per_variable(run.source, run.graph, energies, np.inf)
         return StopReason.COMPLETED
 
 
-def per_variable(run: Run, values: Floats, unobserved: float) -> list[Floats]:
+def per_variable(model: Model, graph: FactorGraph, values: Floats, unobserved: float) -> Marginals:
     """`values`, laid out as the graph's unary costs, as one array for each variable of the model.
 
     The labels that the evidence rules out get `unobserved`.
     """
-    starts = run.graph.unary_start.tolist()
+    starts = graph.unary_start[: model.num_variables + 1].tolist()
     arrays = [values[first:end] for first, end in itertools.pairwise(starts)]
-    for variable in np.flatnonzero(run.model.observed >= 0):
-        full = np.full(run.model.cardinalities[variable], unobserved)
-        full[run.model.observed[variable]] = arrays[variable][0]
+    for variable in np.flatnonzero(model.observed >= 0):
+        full = np.full(model.cardinalities[variable], unobserved)
+        full[model.observed[variable]] = arrays[variable][0]
         arrays[variable] = full
-    return arrays
+    return Marginals(arrays, Layout.of(model))

@@ -1,0 +1,125 @@
+"""The k best assignments."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mapbench.api import DEFAULT_TIME_LIMIT
+from mapbench.errors import UnsupportedModelError
+from mapbench.model import Model
+from mapbench.model.evidence import Assignment
+from mapbench.options import Options, option
+from mapbench.result import RESULT_FORMAT_VERSION, Result, StopReason, json_value
+from mapbench.runtime.clock import Clock, OutOfTime
+from mapbench.runtime.interrupts import ctrl_c_held
+from mapbench.solvers import registry, verdict
+from mapbench.solvers.attempt import Attempt
+from mapbench.solvers.incumbent import Incumbent
+from mapbench.solvers.ranking.found import Found
+from mapbench.solvers.ranking.search import affordable_order, rank
+from mapbench.solvers.ranking.spread import Spread
+from mapbench.solvers.run import Run
+from mapbench.solvers.start import Budget, check_model
+from mapbench.status import rounded_down
+
+_NAME = "best-k"
+_RESULTS_AFTER_CTRL_C = 10_000
+
+
+class Ranking(list[Result]):
+    """Results, best first."""
+
+    stop_reason: StopReason
+    """`completed` if every rank is optimal and nothing that was asked for is missing."""
+    next_bound: float
+    """The lower bound that a further rank would have; +inf if none can exist."""
+
+    def to_json(self) -> dict[str, Any]:
+        facts = {"format_version": RESULT_FORMAT_VERSION, **vars(self)}
+        return json_value(facts) | {"results": [result.to_json() for result in self]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Wanted(Options):
+    k: int | None = option(help="The most results.", minimum=1)
+    min_distance: int = option(help="In variables that differ.", minimum=1)
+    within: float | None = option(help="Of the best energy.", minimum=0)
+
+
+def best_k(
+    model: Model,
+    k: int | None = None,
+    *,
+    min_distance: int = 1,
+    within: float | None = None,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+    seed: int = 0,
+    threads: int | None = None,
+    start: Assignment | None = None,
+) -> Ranking:
+    """The `k` lowest assignments, best first; fewer if no more exist, or on a time-out or Ctrl-C.
+
+    Each differs from those before it in at least `min_distance` variables, and its `status` and
+    `lower_bound` are about all assignments that do. `within` keeps to energies at most so far above
+    the best. With neither `k` nor `within`, this gives all the optimal ones.
+    """
+    wanted = _Wanted(k=k, min_distance=min_distance, within=None if within == math.inf else within)
+    count, distance = wanted.k or math.inf, wanted.min_distance
+    window = wanted.within or (
+        math.inf if within == math.inf or (wanted.k and wanted.within is None) else 0.0
+    )
+    budget, labels = Budget.of(time_limit, seed, threads), None
+    check_model(model)
+    if start is not None:
+        labels = np.where(model.observed < 0, model.check_assignment(start), 0).astype(np.int32)
+
+    with Clock().running() as clock, ctrl_c_held() as ctrl_c:
+        attempt = Attempt(model, clock, budget, labels)
+        begun: list[tuple[Run, Found | Spread]] = []
+
+        def work() -> StopReason:
+            run, plan = _set_up(attempt, model)
+            ranker = Found(run, count, window) if distance == 1 else Spread(run, count, window, distance)
+            run.offer(run.initial_labels())
+            if run.bound == math.inf:
+                return StopReason.COMPLETED
+            begun.append((run, ranker))
+            try:
+                return rank(run, plan, ranker)
+            except OutOfTime:
+                return StopReason.TIME_LIMIT
+            except MemoryError:
+                return StopReason.MEMORY_LIMIT
+
+        stop_reason = attempt.stop_reason(lambda: ctrl_c.beside(work, clock), _NAME)
+        ranking, run = Ranking(), begun[0][0] if begun else attempt.started or attempt.stand_in()
+        ranks, rest = begun[0][1].ranks() if begun else ([], run.energy_bound(run.bound))
+        if not ranks and rest < model.cutoff and stop_reason != StopReason.COMPLETED:
+            obvious = verdict.conclude(run, _NAME, budget.seed, stop_reason)
+            ranking += [obvious] * (obvious.assignment is not None)
+            rest = min(rest, obvious.lower_bound)
+        history, rule = Incumbent(clock), Found(run, count)
+        history.bound_source = run.bound_source
+        for entry, bound in ranks:
+            if ctrl_c.pressed and len(ranking) >= _RESULTS_AFTER_CTRL_C:
+                rest, stop_reason = bound, StopReason.INTERRUPTED
+                break
+            gap = rule.allowed_gap(entry.total)
+            claims = verdict.Claims(entry.assignment, entry.total, entry.total, bound, gap)
+            ranking.append(verdict.result_of(run, history, claims, _NAME, budget.seed, stop_reason))
+    ranking.stop_reason = StopReason.INTERRUPTED if ctrl_c.pressed else stop_reason
+    ranking.next_bound = math.inf if rest >= model.cutoff else rounded_down(rest)
+    return ranking
+
+
+def _set_up(attempt: Attempt, model: Model) -> tuple[Run, Any]:
+    """Constraints become tables if those can be eliminated, and are otherwise as `auto` likes them."""
+    try:
+        if (plan := affordable_order(run := attempt.set_up())) or not model.constraints:
+            return run, plan
+    except UnsupportedModelError:
+        if not model.constraints:
+            raise
+    return attempt.set_up(registry.configured("auto", {})), None
