@@ -60,19 +60,22 @@ def solve(
     with Clock().running() as clock, ctrl_c_held() as ctrl_c:
         attempt = Attempt(model, clock, budget, labels)
 
-        def set_up() -> Run:
-            run = attempt.set_up(method)
+        def set_up() -> tuple[Run, Run]:
+            """The solver's run, and the one for the result. They differ if only the proof wants tables."""
+            own = run = attempt.set_up(method)
+            if wants_proof and run.rows and method.name != "auto":
+                run = attempt.set_up(registry.configured("auto", {}))
             if wants_proof:
-                run.wants_proof, run.fingerprint = True, fingerprint(model)
+                own.wants_proof, run.wants_proof, run.fingerprint = True, True, fingerprint(model)
             if progress:
                 run.on_progress = lambda *row: progress(verdict.trace_row(run, run, *row))
-            return run
+            return own, run
 
         def search() -> StopReason:
             if is_ours:
-                return ctrl_c.beside(lambda: _search(method, set_up()), clock)
-            run = ctrl_c.beside(set_up, clock)
-            return ctrl_c.in_place(lambda: _search(method, run), clock)
+                return ctrl_c.beside(lambda: _search(method, *set_up()), clock)
+            runs = ctrl_c.beside(set_up, clock)
+            return ctrl_c.in_place(lambda: _search(method, *runs), clock)
 
         stop_reason = attempt.stop_reason(search, method.name, is_ours)
         # An outside solver gets no credit for our fallback, and is not timed while we score its answer.
@@ -86,23 +89,34 @@ def solve(
     return dataclasses.replace(result, stop_reason=StopReason.INTERRUPTED) if ctrl_c.pressed else result
 
 
-def _search(method: Solver, run: Run) -> StopReason:
+def _search(method: Solver, own: Run, run: Run) -> StopReason:
     if run.bound == math.inf:
         return StopReason.COMPLETED
     if run.start is not None:
         run.offer(run.start)
     if run.clock.interrupted:
         return StopReason.INTERRUPTED
-    stop_reason = method.search(run)
+    stop_reason = method.search(run) if own is run else _search_linked(method, own, run)
     run.working = None
     is_proved = method.name == "auto" or (run.proof is not None and run.closes_gap(run.proof[1]))
     if run.wants_proof and not (is_proved or run.clock.interrupted):
         registry.configured("auto", {"search_too": False}).search(run)
-    if verdict.is_beyond_floats(run):
+    if run.rows is None and verdict.is_beyond_floats(run):
         with run.clock.paused():
             from mapbench.solvers.exact.rebalancing import settle_exactly
         settle_exactly(run, takes_labels=not method.is_outside)
     return stop_reason
+
+
+def _search_linked(method: Solver, own: Run, run: Run) -> StopReason:
+    from mapbench.solvers.rows.link import Link
+
+    link, own.details = Link(own, run, run.offer, run.raise_bound), run.details
+    link.take_in()
+    try:
+        return method.search(own)
+    finally:
+        link.adopt_proof()
 
 
 def _offer_what_is_left(run: Run) -> None:

@@ -56,6 +56,12 @@ class Constraints(NamedTuple):
     penalty: Floats
     """Paid once if the row is broken; +inf makes it hard."""
 
+    @classmethod
+    def joined(cls, parts: Sequence["Constraints"]) -> "Constraints":
+        starts, *others = zip(*parts, strict=True)
+        sizes = np.concatenate([start[1:] - start[:-1] for start in starts])
+        return cls(np.append(0, np.cumsum(sizes)), *map(np.concatenate, others))
+
     @property
     def num_rows(self) -> int:
         return len(self.penalty)

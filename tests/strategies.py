@@ -1,12 +1,15 @@
 """Small models of every awkward kind, for hypothesis."""
 
+import contextlib
 import dataclasses
 import math
+from unittest import mock
 
 import numpy as np
 from hypothesis import strategies as st
 
 import mapbench as mb
+from mapbench.model import rewriting
 from tests import oracle
 
 SCALES = [1.0, 1e-9, 1e-3, 1e6, 1e12]
@@ -100,6 +103,17 @@ def constrained_models():
     return constrained(
         st.one_of(models(), models(max_arity=2, max_labels=2, max_variables=8), models(max_arity=1))
     )
+
+
+def constrained_penalised_models():
+    return constrained(any_penalised_models())
+
+
+@contextlib.contextmanager
+def short_chains():
+    """Within it, small models need chains of sums as large ones do."""
+    with mock.patch.multiple(rewriting, SHORT=8, SHORT_PAIR=9):
+        yield
 
 
 def any_models():

@@ -13,7 +13,13 @@ from mapbench.solvers.registry import OWN_SOLVERS, PEERS
 from tests import oracle
 from tests.auto.shortcuts import deny_elimination
 from tests.outside.peers import needs
-from tests.strategies import any_models, any_penalised_models
+from tests.strategies import (
+    any_models,
+    any_penalised_models,
+    constrained_models,
+    constrained_penalised_models,
+    short_chains,
+)
 
 # On models this small, `auto` would otherwise never start its threads.
 PORTFOLIO = "auto past its opening"
@@ -71,6 +77,24 @@ def test_answer_is_valid_and_status_honest(name, models):
         if name in ALWAYS_PROVES:
             assert result.status == oracle.proved_status(model)
         assert json.loads(json.dumps(result.to_json(), allow_nan=False))["status"] == result.status
+
+    check()
+
+
+def test_constraints_are_kept_or_refused(name):
+    @examples_for(name)
+    @given(model=st.one_of(constrained_models(), constrained_penalised_models()), seed=st.integers(0, 99))
+    def check(model, seed):
+        start = np.maximum(
+            np.random.default_rng(seed).integers(model.cardinalities) * (model.observed < 0), model.observed
+        )
+        with short_chains():
+            result = solve_or_reject(model, name, start=start if seed % 2 else None)
+        oracle.assert_honest(model, result)
+        assert result.stop_reason != "time limit"
+        assert result.energy <= model.energy(start) or seed % 2 == 0
+        if name in ALWAYS_PROVES:
+            assert result.status == oracle.proved_status(model)
 
     check()
 

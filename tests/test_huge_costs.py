@@ -13,7 +13,12 @@ import mapbench as mb
 from mapbench.certificates.fingerprint import fingerprint
 from mapbench.model.arrays import exact_sum, partial_sums
 from tests import oracle
-from tests.strategies import any_penalised_models
+from tests.strategies import (
+    any_penalised_models,
+    constrained_models,
+    constrained_penalised_models,
+    short_chains,
+)
 
 
 def tied_to_copies(unary, edges, couplings, penalty):
@@ -38,8 +43,11 @@ def test_sums_are_exact_at_any_number_of_terms(seed, count, spread):
     assert exact_sum(partial_sums(np.concatenate([values, -values])[chosen])) == expected
 
 
-@given(model=any_penalised_models(), seed=st.integers(0, 99))
-def test_verify_makes_no_false_claim(model, seed):
+@pytest.mark.parametrize("models", [any_penalised_models, constrained_models, constrained_penalised_models])
+@given(data=st.data(), seed=st.integers(0, 99))
+@short_chains()
+def test_verify_makes_no_false_claim(models, data, seed):
+    model = data.draw(models())
     totals, result = oracle.exact_totals(model), mb.solve(model, certificate=True)
     checked = mb.verify(model, result.certificate)
     assert checked.valid, checked.reason

@@ -87,11 +87,7 @@ def added_to(model: Factors, given: Any, by_name: bool) -> Constraints | None:
                 raise ModelError(f"a Linear or AllDifferent is needed, not a {type(item).__name__}")
         except InputError as error:
             raise ModelError(f"constraint {position}: {error}") from None
-    if not parts:
-        return None
-    starts, *others = zip(*parts, strict=True)
-    sizes = np.concatenate([start[1:] - start[:-1] for start in starts])
-    return checked(Constraints(starts_of(sizes), *map(np.concatenate, others)), model.cardinalities)
+    return checked(Constraints.joined(parts), model.cardinalities) if parts else None
 
 
 class _Indices:

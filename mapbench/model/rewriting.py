@@ -19,11 +19,13 @@ from mapbench.model.model import Model
 
 MAX_ENTRIES = 1 << 26
 """Of the new tables, where a shared one counts once."""
+MAX_LINKS = 4_000_000
+"""The variables of all long constraints together."""
 SHORT, SHORT_PAIR = 64, 4096
 """The most entries of a constraint that is one table; and of one over two variables."""
+FEW_SUMS = 0.1
+"""For each of the model's variables. With more, a local search of the tables is mostly held up by them."""
 _AT_ONCE = 1 << 20
-_LINK_ENTRIES = 16
-"""What a link of a chain counts for, apart from its table."""
 
 
 class _Link(NamedTuple):
@@ -51,21 +53,27 @@ class Rewriting:
         return np.array(full, labels.dtype)
 
 
-def rewritten(model: Model, most_entries: float = MAX_ENTRIES) -> Rewriting:
+def rewritten(model: Model, most_entries: float = MAX_ENTRIES, most_links: int = MAX_LINKS) -> Rewriting:
     """It holds for the model's evidence, and for any that is added later."""
     if model.constraints is None:
         return Rewriting(model, model, [])
     tables = _Tables(model, most_entries)
     rows = tables.rows
-    arities = np.diff(rows.slot_start)
-    sizes = np.exp2(np.bincount(rows.row, np.log2(rows.sizes), len(arities)).clip(max=30)).round()
-    is_short = (sizes <= np.where(arities == 2, SHORT_PAIR, SHORT)) | (arities < 2)
-    tables.spend(_LINK_ENTRIES * int(arities[rows.may_break & ~is_short].sum()))
-    for chosen, shape in _alike(rows, np.flatnonzero(rows.may_break & is_short)):
+    is_long, links = rows.long_rows()
+    if links > most_links:
+        raise _refusal(f"{most_links:,} new variables")
+    for chosen, shape in _alike(rows, np.flatnonzero(rows.may_break & ~is_long)):
         tables.add_whole(chosen, shape)
-    for row in np.flatnonzero(rows.may_break & ~is_short).tolist():
+    for row in np.flatnonzero(is_long).tolist():
         tables.add_chain(row)
     return Rewriting(tables.model(), model, tables.links)
+
+
+def _refusal(limit: str) -> UnsupportedModelError:
+    return UnsupportedModelError(
+        f"as tables, the constraints need more than the limit of {limit}; "
+        "auto, loc, milp and cpsat take them as they are"
+    )
 
 
 class Slots:
@@ -87,6 +95,13 @@ class Slots:
         """The least and the most that each slot can add."""
         self.least, self.most = (np.bincount(self.row, x, rows.num_rows) for x in (self.low, self.high))
         self.may_break = (rows.penalty > 0) & ((self.least < rows.lower) | (self.most > rows.upper))
+
+    def long_rows(self) -> tuple[Ints, int]:
+        """A mask of those that need a chain, and their slots in all."""
+        arities = np.diff(self.slot_start)
+        entries = np.exp2(np.bincount(self.row, np.log2(self.sizes), len(arities)).clip(max=30)).round()
+        is_long = self.may_break & (arities > 1) & (entries > np.where(arities == 2, SHORT_PAIR, SHORT))
+        return is_long, int(arities[is_long].sum())
 
     def values(self, slots: Ints, size: int) -> Floats:
         """(k, size): what each label adds."""
@@ -132,10 +147,7 @@ class _Tables:
     def spend(self, entries: int) -> None:
         self._spent += entries
         if self._spent > self._most:
-            raise UnsupportedModelError(
-                f"as tables, the constraints need more than the limit of {self._most:,.0f} entries; "
-                "auto, loc, milp and cpsat take them as they are"
-            )
+            raise _refusal(f"{self._most:,.0f} entries")
 
     def _table(self, entries: Floats) -> int:
         self._entries.append(entries.ravel())

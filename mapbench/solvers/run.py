@@ -179,11 +179,18 @@ class Run(Incumbent):
             excess = max(excess - Fraction(error), Fraction(lowest))
         return self.baseline.floor + (math.ceil(excess) if self.baseline.is_whole and not lowest else excess)
 
+    def stated_proof(self) -> list[list[dict[str, Any]]]:
+        """Unless its first step says so, the checker starts from the constraints as tables."""
+        first, *others = self.proof[0] if self.proof else [[]]
+        is_unsaid = self.model.constraints and not (first and first[0]["step"] == "rows")
+        return [[{"step": "rows"}, *first] if is_unsaid else first, *others]
+
     def require_pairwise(self, solver: str) -> None:
         if not self.graph.is_pairwise:
             factor = self.graph.origin[np.argmax(np.diff(self.graph.scope_start) > 2)]
+            what = self.source.describe_factor(factor) if factor < self.source.num_factors else "a constraint"
             raise UnsupportedModelError(
-                f"{solver} takes pairwise models, but {self.model.describe_factor(factor)} has more "
+                f"{solver} takes pairwise models, but {what} has more "
                 "than two variables; loc and milp take any arity"
             )
 

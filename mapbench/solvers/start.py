@@ -35,19 +35,26 @@ def available_cores() -> int:
 
 
 def start_run(model: Model, clock: Clock, budget: Budget, solver: Solver | None = None) -> Run:
-    """Its bound is infinite if some factor allows nothing. Without a `solver`, constraints become tables."""
+    """Constraints become tables, unless `solver` takes them as they are."""
     check_model(model)
-    rewriting = None
-    if model.constraints:
-        from mapbench.model.rewriting import rewritten
+    if not model.constraints:
+        return run_on(model, clock, budget)
+    from mapbench.model.rewriting import rewritten
 
-        rewriting = solver.rewriting(model) if solver else rewritten(model)
-        model = rewriting.model if rewriting else model
+    rewriting = solver.rewriting(model) if solver else rewritten(model)
+    run = run_on(rewriting.model if rewriting else model, clock, budget)
+    run.rewriting = rewriting
+    if run.bound == math.inf and normal_form(model.unconstrained()).impossible_factor is None:
+        run.details["infeasible_because"] = "a constraint forbids all that the evidence allows"
+    return run
+
+
+def run_on(model: Model, clock: Clock, budget: Budget) -> Run:
+    """With any constraints as `rows`. Its bound is infinite if some factor allows nothing."""
     graph, baseline, integer_costs, impossible = normal_form(model.unconstrained())
     time_limit = math.inf if budget.time_limit is None else budget.time_limit
     shared = clock, time_limit, np.random.default_rng(budget.seed), budget.threads or available_cores()
     run = Run(model, graph, integer_costs, *shared, baseline=baseline, setup_seconds=clock.seconds)
-    run.rewriting = rewriting
     if model.constraints:
         run.rows = rows = model.free_constraints()
         if (rows.penalty != np.floor(rows.penalty)).any():

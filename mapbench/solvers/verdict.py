@@ -119,7 +119,7 @@ def _certified(run: Run, result: Result, total: Exact, allowed_gap: float) -> Re
     from mapbench.certificates.certificate import Certificate
     from mapbench.certificates.fingerprint import fingerprint
 
-    proof, shown = run.proof or ([[]], 0.0)
+    proof, shown = run.stated_proof(), run.proof[1] if run.proof else 0.0
     checkable = min(run.energy_bound(shown) if run.exact_optimum is None else run.exact_optimum, total)
     status = status_of(total, checkable, allowed_gap, run.model.cutoff)
     claimed_bound = None if status == Status.INFEASIBLE else rounded_down(checkable)

@@ -1,5 +1,4 @@
 import math
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,11 +7,6 @@ from hypothesis import given
 import mapbench as mb
 from mapbench.model import rewriting
 from tests import oracle, strategies
-
-
-def with_chains():
-    """Small models then need them."""
-    return mock.patch.multiple(rewriting, SHORT=4, SHORT_PAIR=4)
 
 
 def allowed_extensions(model, labels):
@@ -28,7 +22,7 @@ def allowed_extensions(model, labels):
 
 @given(strategies.constrained(strategies.models(max_variables=4)))
 def test_each_assignment_extends_in_one_way_with_its_energy(model):
-    with with_chains():
+    with strategies.short_chains():
         form = rewriting.rewritten(model)
     assert form.model.constraints is None
     for labels, total in oracle.exact_totals(model).items():

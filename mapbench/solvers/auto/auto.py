@@ -1,12 +1,21 @@
 """The default solver."""
 
+import contextlib
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from mapbench.errors import UnsupportedModelError
+from mapbench.model import Model
 from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.solvers.auto import opening, tuning
 from mapbench.solvers.base import Solver
 from mapbench.solvers.run import Run
+
+if TYPE_CHECKING:
+    from mapbench.model.rewriting import Rewriting
+
+_REWRITTEN_ENTRIES, _FEW_LINKS, _MOST_LINKS = 1 << 23, 4000, 50_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,10 +34,18 @@ class Auto(Solver):
     search_too: bool = option(True, help="False leaves only the work on the bound and the proof.")
     outside: bool = option(True, help="Let cpsat help with models that resist the prover.")
 
+    def rewriting(self, model: Model) -> "Rewriting | None":
+        """Where it is small beside the model. Chains that cross, as an assignment's do, soon are not."""
+        from mapbench.model.rewriting import rewritten
+
+        with contextlib.suppress(UnsupportedModelError):
+            return rewritten(model, _REWRITTEN_ENTRIES, min(_FEW_LINKS + model.num_variables, _MOST_LINKS))
+        return None
+
     def search(self, run: Run) -> StopReason:
         is_small = run.graph.num_variables <= tuning.PROBE_NODES
         opens = self.search_too and (is_small or run.seconds_left > tuning.OPENING_SETUPS * run.setup_seconds)
-        if opens and opening.eliminated_at_once(run):
+        if opens and run.rows is None and opening.eliminated_at_once(run):
             return StopReason.COMPLETED
         if run.seconds_left <= run.setup_seconds:
             return StopReason.TIME_LIMIT
@@ -38,7 +55,13 @@ class Auto(Solver):
             from mapbench.solvers.auto.scheduler import Scheduler
             from mapbench.solvers.auto.store import Store
 
-        tasks = [task for task in TASKS if self.outside or task.name != "cpsat"]
+            tasks = list(TASKS)
+            if run.source.constraints:
+                from mapbench.solvers.auto.rows import tasks_for
+
+                tasks = tasks_for(run, tasks)
+
+        tasks = [task for task in tasks if self.outside or task.name != "cpsat"]
         tasks = [task for task in tasks if self.search_too or (task.proves and task.name != "cpsat")]
         store = Store(run, Subproblem.root(run.links), run.wants_proof, opens * opening.opening_budget(run))
         try:

@@ -1,10 +1,13 @@
 """LOC-ALGO: its options, and what they mean for one model."""
 
+import contextlib
 import logging
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from mapbench.errors import OptionError, UnsupportedModelError
+from mapbench.model import Model
 from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.runtime.memory import require_room
@@ -15,6 +18,9 @@ from mapbench.solvers.run import Run
 from mapbench.solvers.start import available_cores
 from mapbench.spare_memory import NEGLIGIBLE, affordable
 from mapbench.theory import schedule
+
+if TYPE_CHECKING:
+    from mapbench.model.rewriting import Rewriting
 
 PRACTICAL_TABLE = 1 << 14
 """Entries in the largest bucket when the regions are left to the solver: about 20 µs of work."""
@@ -77,11 +83,34 @@ class Loc(Solver):
         }
         return [name for name, values in settings.items() if any(value is not None for value in values)]
 
+    def rewriting(self, model: Model) -> "Rewriting | None":
+        """A ball among the running sums of long constraints can change little, so those stay as they are.
+
+        Whole balls, squares and records need tables.
+        """
+        from mapbench.model.rewriting import FEW_SUMS, Slots
+
+        needs_tables = self.epsilon or self.square or self.record or self.too_wide in ("exact", "refuse")
+        if needs_tables:
+            return super().rewriting(model)
+        if (
+            Slots(model.free_constraints(), model.cardinalities).long_rows()[1]
+            <= FEW_SUMS * model.num_variables
+        ):
+            with contextlib.suppress(UnsupportedModelError):
+                return super().rewriting(model)
+        return None
+
     def search(self, run: Run) -> StopReason:
         require_room(self.name, run.graph)
         count = self.iterations
         if isinstance(count, str):
             count = schedule.iterations(run.graph.num_variables, count, self.delta)
+        if run.rows:
+            with run.clock.paused():
+                from mapbench.solvers.rows.searches import solve_balls
+            unlimited = Draws(run.graph.num_variables, (schedule.MAX_RADIUS,))
+            return solve_balls(run, self._draws(run) if self._region_settings() else unlimited, count)
         return self.prepare(run).iterate(count, min(run.threads, available_cores()))
 
     def prepare(self, run: Run) -> LocSearch:

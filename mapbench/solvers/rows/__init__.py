@@ -1,0 +1,1 @@
+"""Methods that take constraints as they are, with no rewriting into tables."""
