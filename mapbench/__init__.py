@@ -26,12 +26,14 @@ if TYPE_CHECKING:
     from mapbench.formats import read as read
     from mapbench.formats import write as write
     from mapbench.generators import generate as generate
+    from mapbench.inference import factor_marginals as factor_marginals
     from mapbench.inference import forecast as forecast
     from mapbench.inference import log_partition as log_partition
     from mapbench.inference import marginals as marginals
     from mapbench.inference import max_marginals as max_marginals
     from mapbench.inference import min_max as min_max
     from mapbench.inference import probability as probability
+    from mapbench.inference import sample as sample
     from mapbench.marginal import marginal_map as marginal_map
     from mapbench.model import Model as Model
     from mapbench.model.constraints import AllDifferent as AllDifferent
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from mapbench.ocean import MapbenchSampler as MapbenchSampler
     from mapbench.plots import plot_assignment as plot_assignment
     from mapbench.plots import plot_trace as plot_trace
+    from mapbench.ranking import best_k as best_k
     from mapbench.result import Result as Result
     from mapbench.result import Status as Status
     from mapbench.solvers.cuts.fusion import fuse as fuse
@@ -55,12 +58,13 @@ _NAMES_IN = {
     "OutsideSolverError UnsupportedModelError",
     "formats": "read write",
     "generators": "generate",
-    "inference": "forecast log_partition marginals max_marginals min_max probability",
+    "inference": "factor_marginals forecast log_partition marginals max_marginals min_max probability sample",
     "marginal": "marginal_map",
     "model": "Model",
     "model.constraints": "AllDifferent Linear",
     "ocean": "MapbenchSampler",
     "plots": "plot_assignment plot_trace",
+    "ranking": "best_k",
     "result": "Result Status",
     "solvers.cuts.fusion": "fuse",
     "solvers.outside": "Answer OutsideSolver",
