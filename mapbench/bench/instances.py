@@ -42,10 +42,14 @@ class Stored:
 
 @dataclass(frozen=True)
 class Shipped:
-    """A model that the campaign itself pickled, for a machine that does not have its files."""
+    """A model that the campaign itself pickled, for a process that has no file of it."""
 
     name: str
     pickled: bytes = field(repr=False)
+
+    @classmethod
+    def of(cls, name: str, model: Model) -> "Shipped":
+        return cls(name, pickle.dumps(model))
 
     def load(self) -> Model:
         return pickle.loads(self.pickled)

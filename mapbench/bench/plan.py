@@ -17,8 +17,9 @@ import numpy as np
 from mapbench import api, formats
 from mapbench.bench import provenance
 from mapbench.bench.downloads import Library, PublicFile
-from mapbench.bench.instances import Generated, Instance, Stored
+from mapbench.bench.instances import Instance, Stored
 from mapbench.bench.jobs import Allowance, Job
+from mapbench.bench.own_solvers import is_reference, referenced_class
 from mapbench.bench.suites.suite import Contender, Entry, Files, Suite
 from mapbench.bench.suites.values import errors_at
 from mapbench.errors import InputError
@@ -27,7 +28,7 @@ from mapbench.model import Model
 from mapbench.records.privacy import short_names
 from mapbench.records.record import Record
 from mapbench.result import Result, json_value
-from mapbench.solvers import registry
+from mapbench.solvers import plugins, registry
 from mapbench.solvers.base import Solver
 from mapbench.solvers.start import Budget
 
@@ -41,7 +42,8 @@ Value = TypeVar("Value")
 class Overrides:
     """Settings that take the place of the suites' own."""
 
-    solvers: Sequence[str] = ()
+    solvers: Sequence[str | tuple[str | None, Any]] = ()
+    """Each by name, or as a label and a name, a class or a configured solver."""
     seeds: Sequence[int] = ()
     time_limit: float | None = None
     threads: int | None = None
@@ -114,14 +116,22 @@ def make_plan(suites: Sequence[Suite], overrides: Overrides, library: Library) -
     )
 
 
-def _contender(solver: str, named: dict[str, Contender]) -> Contender:
-    return named.get(solver) or Contender(solver, registry.configured(solver, {}))
+def _contender(chosen: str | tuple[str | None, Any], named: dict[str, Contender]) -> Contender:
+    label, solver = (None, chosen) if isinstance(chosen, str) else chosen
+    if isinstance(solver, str) and solver in named:
+        return dataclasses.replace(named[solver], label=label or solver)
+    if is_reference(solver):
+        solver = referenced_class(solver, Path())
+    if isinstance(solver, type):
+        solver = plugins.checked_class(lambda: solver, solver.__name__).configure({}, solver.__name__)
+    solver = registry.configured(solver, {})
+    return Contender(label or solver.name, solver)
 
 
 def _allowed(contender: Contender) -> Solver:
     if contender.solver is None:
         raise InputError(
-            f"{contender.place}{contender.label!r} is a command, or has an option that could name one; "
+            f"{contender.place}{contender.label!r} is a command or module, or could name one; "
             "read the suite, and if you trust it add --allow-commands"
         )
     return contender.solver
@@ -168,17 +178,17 @@ def _loaded(entry: Entry, name: str, library: Library) -> tuple[Instance, Record
 
     source = entry.source
     with errors_at(entry.place):
-        instance: Generated | Stored = (
-            source
-            if isinstance(source, Generated)
-            else Stored(name, local(source.model), local(source.evidence), source.format)
+        instance: Instance = (
+            Stored(name, local(source.model), local(source.evidence), source.format)
+            if isinstance(source, Files)
+            else source
         )
         model = instance.load()
     if isinstance(source, Files) and isinstance(source.model, Path) and not source.evidence:
         formats.mention_unused_evidence(source.model)
     digest = provenance.instance_hash(model)
     sizes = {"variables": model.num_variables, "factors": model.num_factors}
-    return instance, sizes | {"instance_hash": digest, "floor": normal_form(model).floor}
+    return instance, sizes | {"instance_hash": digest, "floor": normal_form(model.unconstrained()).floor}
 
 
 def _agreed(setting: str, values: Iterable[Value | None]) -> Value | None:

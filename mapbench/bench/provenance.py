@@ -27,7 +27,7 @@ def instance_hash(model: Model) -> str:
     tables = (model.table_index, model.weights, model.table_start, model.table_entries)
     others = (np.array([model.constant, model.cutoff]), np.array(model.grid_shape or (), np.int64))
     digest = hashlib.sha256()
-    for array in (*structure, *tables, *others):
+    for array in (*structure, *tables, *others, *(model.constraints or ())):
         digest.update(array.size.to_bytes(8, "little"))
         digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
     return digest.hexdigest()

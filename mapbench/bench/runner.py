@@ -71,7 +71,7 @@ def write_outputs(out: Path) -> tuple[Campaign, str]:
     campaign = store.load(out)
     if not campaign.records:
         return campaign, ""
-    OutputFolder(out, [RESULTS, *comparison.FILES]).write_csv(RESULTS, _results(campaign))
+    OutputFolder(out, [RESULTS, *comparison.FILES]).write_csv(RESULTS, results(campaign))
     return campaign, comparison.write_report(campaign, out)
 
 
@@ -82,7 +82,17 @@ def _default_threads(pool: WorkerPool, out: Path, rerun: bool) -> int:
     return pool.fair_threads
 
 
-def _results(campaign: Campaign) -> pd.DataFrame:
+def failures(campaign: Campaign, not_rerun: int) -> list[str]:
+    failed = [f"{name}: {why}" for name, reasons in campaign.failures().items() for why in reasons]
+    ended = sum(record.get("stop_reason") != "interrupted" for record in campaign.records)
+    if ended < campaign.planned:
+        failed.append(f"only {ended} of {campaign.planned} runs have ended; repeat the command to resume")
+    if not_rerun:
+        failed.append(f"{not_rerun} of the saved runs were not made again, and keep their earlier records")
+    return failed
+
+
+def results(campaign: Campaign) -> pd.DataFrame:
     def cell(value: object) -> object:
         return json.dumps(value) if isinstance(value, dict) else value
 
@@ -92,5 +102,5 @@ def _results(campaign: Campaign) -> pd.DataFrame:
         for group in campaign.by_instance().values()
         for record, refutation in zip(group, checks.refutations(group), strict=True)
     ]
-    frame = pd.DataFrame(rows)
+    frame = pd.DataFrame(rows, columns=None if rows else _FIRST_COLUMNS)
     return frame[[*_FIRST_COLUMNS, *sorted(frame.columns.drop(_FIRST_COLUMNS))]]

@@ -1,6 +1,7 @@
 """Solvers that other distributions name in the entry-point group `mapbench.solvers`."""
 
 import inspect
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mapbench.errors import OutsideSolverError
@@ -34,15 +35,21 @@ def load(entries: list["EntryPoint"]) -> type[Solver]:
         rivals = " and ".join(sorted(rival.value for rival in entries))
         raise OutsideSolverError(f"the plug-ins {rivals} share the name {entry.name}; uninstall one")
     plugin = f"the plug-in {entry.name} = {entry.value}"
+    if (solver := checked_class(entry.load, plugin)).name != entry.name:
+        raise OutsideSolverError(f"{plugin} must have name = {entry.name!r} in its class")
+    return solver
+
+
+def checked_class(load: Callable[[], object], what: str) -> type[Solver]:
     try:
-        solver = entry.load()
+        solver = load()
     except (Exception, SystemExit) as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
-        raise OutsideSolverError(f"{plugin} cannot be loaded: {cause}") from error
+        raise OutsideSolverError(f"{what} cannot be loaded: {cause}") from error
     if not (isinstance(solver, type) and issubclass(solver, Solver)):
-        raise OutsideSolverError(f"{plugin} is not a subclass of OutsideSolver or Solver")
+        raise OutsideSolverError(f"{what} is not a subclass of OutsideSolver or Solver")
     if inspect.isabstract(solver):
-        raise OutsideSolverError(f"{plugin} lacks the method {min(solver.__abstractmethods__)}")
-    if getattr(solver, "name", None) != entry.name:
-        raise OutsideSolverError(f"{plugin} must have name = {entry.name!r} in its class")
+        raise OutsideSolverError(f"{what} lacks the method {min(solver.__abstractmethods__)}")
+    if not isinstance(getattr(solver, "name", None), str):
+        raise OutsideSolverError(f"{what} must have name = '...' in its class")
     return solver

@@ -6,6 +6,7 @@ import typing
 from pathlib import Path
 from typing import Any
 
+from mapbench.bench.own_solvers import is_reference, referenced_class
 from mapbench.bench.suites.entries import entries_of, group_of, name_of
 from mapbench.bench.suites.suite import Contender, Entry, Files, Suite
 from mapbench.bench.suites.values import (
@@ -122,7 +123,11 @@ def _contender(table: dict[str, Any], folder: Path, place: str, allow_commands: 
     label = text_under(table, "label") or name
     if "command" in table:
         name, options = "command", options | {"command": table["command"]}
-    kind = registry.solver_class(name)
+    if is_reference(name) and not allow_commands:
+        return Contender(label, None, time_limit_of(table), place)
+    kind = referenced_class(name, folder) if is_reference(name) else registry.solver_class(name)
+    if is_reference(name) and "label" not in table:
+        label = kind.name
     # Text can name a program or a module, which even building another's solver might run.
     hints = {} if kind.is_ours() else typing.get_type_hints(kind)
     if any(_takes_text(hints.get(key.replace("-", "_"))) for key in options):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mapbench.bench.downloads import PublicFile
-from mapbench.bench.instances import Generated
+from mapbench.bench.instances import Generated, Shipped
 from mapbench.options import Options, option
 from mapbench.solvers.base import Solver
 
@@ -28,7 +28,7 @@ class Files:
 class Entry:
     name: str
     group: str
-    source: Generated | Files
+    source: Generated | Shipped | Files
     place: str = ""
     """What errors about it start with."""
     time_limit: float | None = None
