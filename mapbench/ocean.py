@@ -5,16 +5,18 @@ import math
 import secrets
 import warnings
 from collections.abc import Callable
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mapbench import api
-from mapbench.errors import InputError, OptionError, UnsupportedModelError
+from mapbench.errors import InputError, OptionError
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.optional import require
 from mapbench.options import checked
+from mapbench.ranking import best_k
 from mapbench.result import Result, Status, StopReason
 from mapbench.runtime.clock import Clock
 from mapbench.solvers import registry
@@ -31,6 +33,7 @@ DEFAULT_TIME_LIMIT = 3.0
 """For a whole call. Ocean programs call a sampler in loops, and expect it back in seconds."""
 _OTHERS_SHARE, _LEAST_FIRST_SHARE = 0.1, 0.4
 """Of the time. The first read has nearly all, so that asking for many does not cost the one long search."""
+_RANKING_SHARE = 0.9
 _OPENING = api.solver("annealing", sweeps=10)
 _CUT_SHORT = (StopReason.TIME_LIMIT, StopReason.MEMORY_LIMIT, StopReason.INTERRUPTED)
 _KEYWORDS = ("num_reads", "seed", "threads", "initial_states", "initial_states_generator")
@@ -73,9 +76,10 @@ class MapbenchSampler(dimod.Sampler, dimod.Initialized):
     ) -> "dimod.SampleSet":
         """`num_reads` samples within one `time_limit`, with `status` and `lower_bound` in their `info`.
 
-        The first read is one long solve. The others are solves too while the time allows, and then anneals
-        from the best, which overrun the limit only if even the shortest do not fit. Further keywords are
-        the solver's options, and unknown ones are ignored with a warning, as dimod asks.
+        The first read is one long solve. If that proves its optimum, the others are the next best
+        assignments. If not, or with `initial_states`, they are solves too while the time allows. The rest are
+        anneals, which overrun the limit only if even the shortest do not fit. Further keywords are the
+        solver's options, and unknown ones are ignored with a warning, as dimod asks.
         """
         if not isinstance(bqm, dimod.BinaryQuadraticModel):
             raise InputError(f"a BinaryQuadraticModel is needed, not a {type(bqm).__name__}")
@@ -114,7 +118,7 @@ class MapbenchSampler(dimod.Sampler, dimod.Initialized):
 
 
 class _Reads:
-    """The reads of one call. Each is a local minimum that a search reached, and no worse than its start."""
+    """The reads of one call. Each is ranked or a local minimum, and no worse than its start."""
 
     def __init__(
         self, bqm: Any, method: Solver, budget: Budget, rng: np.random.Generator, starts: Ints | None
@@ -124,6 +128,7 @@ class _Reads:
         self._model = Model.from_dimod(bqm, variable_names=None, state_names=None)
         self._rows: list[Ints] = []
         self._info: dict[str, Any] = {"solver": method.name, "seed": budget.seed, "num_solves": 0}
+        self._info["num_ranked"] = 0
         self._best, self._best_energy = np.empty(0, np.int8), math.inf
 
     def take(self, count: int) -> tuple[Ints, dict[str, Any]]:
@@ -131,7 +136,10 @@ class _Reads:
         try:
             with self._clock.running():
                 self._take_first(count)
-                self._solve_more(count)
+                if self._info["status"] == Status.OPTIMAL and self._starts is None:
+                    self._rank_more(count)
+                else:
+                    self._solve_more(count)
                 self._reheat_more(count)
         except KeyboardInterrupt:
             if not self._rows:
@@ -141,7 +149,7 @@ class _Reads:
 
     def _take_first(self, count: int) -> None:
         # No limit applies here, so that there is a searched answer whatever becomes of the solves.
-        opening = self._solve(self._model, _OPENING, math.inf, self._start(0))
+        opening = self._solve(_OPENING, math.inf, self._start(0))
         if opening.stop_reason == StopReason.INTERRUPTED:
             raise KeyboardInterrupt
         searched = np.asarray(opening.assignment)
@@ -154,14 +162,14 @@ class _Reads:
         if count > 1 and seconds < math.inf:
             seconds = max(seconds - for_others, _LEAST_FIRST_SHARE * seconds)
         began = self._clock.seconds
-        result = self._solve(self._model, self._method, seconds, self._start(0))
+        result = self._solve(self._method, seconds, self._start(0))
         self._solve_seconds = math.inf if result.stop_reason in _CUT_SHORT else self._clock.seconds - began
         self._info |= {
             "status": str(result.status),
             "lower_bound": result.lower_bound,
             "stop_reason": str(result.stop_reason),
         }
-        self._keep_solved(result, result.assignment, lambda: self._reheater.descended(searched))
+        self._keep_solved(result, lambda: self._reheater.descended(searched))
 
     def _time_shortest_read(self) -> None:
         start, labels = self._reheater.spins(self._best), (self._best[None], self._bqm.variables)
@@ -172,24 +180,39 @@ class _Reads:
             self._reheater.reheated(start, 0)
             self._shortest = self._clock.seconds - began
 
+    def _rank_more(self, count: int) -> None:
+        self._info["num_ranked"] = 1
+        if count == 1:
+            return
+        first, seed = self._rows[0], int(self._rng.integers(2**31))
+        seconds = max(0.0, _RANKING_SHARE * self._seconds_left(count) - (count - 1) * self._shortest)
+        ranking = best_k(
+            self._model, count, time_limit=seconds, seed=seed, threads=self._budget.threads, start=first
+        )
+        self._clock.advance(-max((result.compile_seconds for result in ranking), default=0.0))
+        others = [result for result in ranking if not np.array_equal(result.assignment, first)][: count - 1]
+        self._rows += [np.asarray(result.assignment) for result in others]
+        self._info["num_ranked"] += len(list(takewhile(lambda rank: rank.status == Status.OPTIMAL, others)))
+        if ranking.stop_reason == StopReason.INTERRUPTED:
+            raise KeyboardInterrupt
+        if ranking.next_bound == math.inf:
+            self._rows += [first] * (count - len(self._rows))
+
     def _solve_more(self, count: int) -> None:
-        """With labels swapped at random, so that even an exact solver breaks its ties another way."""
+        """From random labels, until the solver shows that it only repeats itself."""
         spare = self._seconds_left(0) / 2
         while (left := count - len(self._rows)) and self._solve_seconds < math.inf:
             began, seconds, typical = self._clock.seconds, self._seconds_left(0), self._solve_seconds
             most = seconds - left * self._shortest
             if typical * left > seconds and typical > most - spare:
                 return
-            swapped = self._rng.integers(2, size=self._model.num_variables)
-            start = None if self._starts is None else self._starts[len(self._rows)] ^ swapped
-            try:
-                limit = max(seconds / left, min(4 * typical, most))
-                result = self._solve(self._with_swapped(swapped), self._method, limit, start)
-            except UnsupportedModelError:
-                return  # A solver that needs a metric, say.
-            labels = None if result.assignment is None else result.assignment ^ swapped
-            self._keep_solved(result, labels, lambda: self._reheated(0)[0])
+            if (start := self._start(len(self._rows))) is None:
+                start = self._rng.integers(2, size=self._model.num_variables)
+            result = self._solve(self._method, max(seconds / left, min(4 * typical, most)), start)
+            self._keep_solved(result, lambda: self._reheated(0)[0])
             self._solve_seconds = self._clock.seconds - began
+            if self._starts is None and np.array_equal(*self._rows[-2:]):
+                return
 
     def _reheat_more(self, count: int) -> None:
         if len(self._rows) == count:
@@ -208,9 +231,9 @@ class _Reads:
         labels, done = reheater.reheated(reheater.spins(start), updates)
         return min(labels, reheater.descended(start), start, key=self._model.energy), done
 
-    def _keep_solved(self, result: Result, labels: Ints | None, stand_in: Callable[[], Ints]) -> None:
+    def _keep_solved(self, result: Result, stand_in: Callable[[], Ints]) -> None:
         """A solve that was cut short may not have begun to search, so `stand_in` competes with it."""
-        rivals = [] if labels is None else [labels]
+        rivals = [] if result.assignment is None else [result.assignment]
         if result.status != Status.OPTIMAL:
             rivals = [*map(self._reheater.descended, rivals), *rivals]
             if not rivals or result.stop_reason in _CUT_SHORT:
@@ -225,18 +248,12 @@ class _Reads:
         if (energy := self._model.energy(labels)) <= self._best_energy:
             self._best, self._best_energy = labels, energy
 
-    def _solve(self, model: Model, method: Solver, seconds: float, start: Ints | None) -> Result:
+    def _solve(self, method: Solver, seconds: float, start: Ints | None) -> Result:
         seed, threads = int(self._rng.integers(2**31)), self._budget.threads
-        result = api.solve(model, method, time_limit=seconds, seed=seed, threads=threads, start=start)
+        result = api.solve(self._model, method, time_limit=seconds, seed=seed, threads=threads, start=start)
         if not method.is_outside:  # Theirs also holds what every call repeats.
             self._clock.advance(-result.compile_seconds)
         return result
-
-    def _with_swapped(self, swapped: Ints) -> Model:
-        linear, (first, second, quadratic), _ = self._bqm.to_numpy_vectors(list(self._bqm.variables))
-        values = np.array(sorted(self._bqm.vartype.value), float)[swapped[:, None] ^ [0, 1]]
-        tables = quadratic[:, None, None] * values[first, :, None] * values[second, None, :]
-        return Model.from_costs(linear[:, None] * values, np.stack([first, second], axis=1), tables)
 
     def _start(self, read: int) -> Ints | None:
         return None if self._starts is None else self._starts[read]

@@ -57,11 +57,14 @@ class TestDimodsOwnChecks(unittest.TestCase):
 
 
 @pytest.mark.parametrize("bqm", [SMALL, SMALL.binary, dimod.BQM({}, {}, 1.5, "SPIN")])
-def test_small_models_are_solved_in_every_read(bqm):
-    samples = mb.MapbenchSampler().sample(bqm, num_reads=10, time_limit=math.inf)
-    best = ground_energy(bqm) if bqm.variables else 1.5
-    assert samples.record.energy.tolist() == [best] * 10
-    assert (samples.info["status"], samples.info["num_solves"]) == ("optimal", 10)
+@pytest.mark.parametrize("reads", [10, 20])
+def test_the_reads_of_a_solved_model_are_its_lowest_assignments(bqm, reads):
+    samples = mb.MapbenchSampler().sample(bqm, num_reads=reads, time_limit=math.inf)
+    lowest = sorted(dimod.ExactSolver().sample(bqm).record.energy)[:reads] if bqm.variables else [1.5]
+    best = lowest[0]
+    assert samples.record.energy.tolist() == lowest + [best] * (reads - len(lowest))
+    assert len(np.unique(samples.record.sample, axis=0)) == len(lowest)
+    assert (samples.info["status"], samples.info["num_ranked"]) == ("optimal", len(lowest))
     assert best - 1e-8 < samples.info["lower_bound"] <= best
     assert json.loads(json.dumps(samples.to_serializable()))["info"] == samples.info
 
