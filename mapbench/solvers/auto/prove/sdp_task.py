@@ -1,0 +1,45 @@
+"""`sdp` bounds spins that are far from planar, and on a few hundred it races the prover to a proof."""
+
+import math
+
+import numpy as np
+
+from mapbench.certificates.quadratic import FINE_ROWS
+from mapbench.kernels.structure.regions import collect_ball
+from mapbench.runtime.blas import serial_blas
+from mapbench.solvers.auto import tuning
+from mapbench.solvers.auto.reduce.subproblem import Subproblem
+from mapbench.solvers.auto.task import Worker
+from mapbench.solvers.sdp.sdp import Sdp
+
+
+def share(core: Subproblem) -> float:
+    """On dense spins the prover's cycles cost more than they prune. In the plane they are the stronger."""
+    graph = core.graph
+    if not core.has_spins or graph.num_variables > tuning.MOST_SDP_SPINS:
+        return 0
+    if core.mean_degree >= tuning.DENSE_DEGREE:
+        return 3 if graph.num_variables < FINE_ROWS else 1
+    return graph.num_factors and _grows_fast(core)
+
+
+def _grows_fast(core: Subproblem) -> bool:
+    """Whether one of a few balls is larger than a lattice in the plane would allow."""
+    count = core.graph.num_variables
+    size = min(tuning.PROBE_NODES, count // 2)
+    radius = 1 + math.ceil(tuning.PROBE_RADIUS * math.sqrt(size / tuning.PROBE_NODES))
+    members, seen = np.empty(size + 2, np.int32), np.zeros(count, bool)
+    centres = range(count // 8, count, count // 4 + 1)
+    return not all(collect_ball(core.links.adjacency, v, radius, members, seen)[1] for v in centres)
+
+
+def prove(worker: Worker) -> None:
+    root, run = worker.store.root, worker.linked("sdp")
+    # The best labels may have been dropped from the core, which then need only be shown to be no better.
+    rounds = Sdp().rounds(
+        run, lambda: min(run.target, min(root.target, root.cutoff) - worker.problem.constant)
+    )
+    with serial_blas():
+        for _, share in zip(worker.rounds(), rounds, strict=False):
+            worker.adopt_proof(run)
+            worker.advance(share)

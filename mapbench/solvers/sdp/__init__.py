@@ -1,0 +1,1 @@
+"""Semidefinite bounds for binary pairwise models."""
