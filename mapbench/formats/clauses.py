@@ -46,7 +46,10 @@ class _Clauses(NamedTuple):
 
 class _WithHardMarks(Lines):
     def parse(self, block: bytes) -> Decimals:
-        return super().parse(block.replace(b"h", b"inf").replace(b"H", b"inf"))
+        # A number that no file holds is quicker to parse than inf.
+        parsed = super().parse(block.replace(b"h", b"-7e99").replace(b"H", b"-7e99"))
+        parsed.values[parsed.values == -7e99] = math.inf
+        return parsed
 
 
 def read_wcnf(source: Source, needs_header: bool = False) -> Model:

@@ -36,7 +36,7 @@ _FORMATS = (
     Format("cnf", (".cnf",), "clauses", "clauses", "cost"),
     Format("qubo", (".qubo",), "quadratic", "quadratic", "cost"),
     Format("qpbo", (".qpbo",), "quadratic", "quadratic", "cost"),
-    Format("ising", (), "quadratic", "quadratic", "cost"),
+    Format("ising", (".ising",), "quadratic", "quadratic", "cost"),
     Format("opengm", (".h5", ".hdf5"), None, "opengm", "cost"),
     Format("opengm_product", (), None, "opengm", _PROBABILITY),
     Format("bif", (".bif",), "bif", "bif", _PROBABILITY),

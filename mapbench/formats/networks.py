@@ -36,7 +36,7 @@ class _Copy:
     """What is kept back from pyAgrum."""
 
     def __init__(self, source: Source) -> None:
-        require("pyagrum", "'mapbench[pyagrum]'")
+        require("pyagrum", "pyagrum")
         self.source, self.strings, self._count = source, dict[str, str](), 0
         self._tables: dict[int, Floats] = {}
 

@@ -52,7 +52,7 @@ class _Functions(NamedTuple):
 
 
 def read_opengm(source: Source, multiplies: bool = False) -> Model:
-    h5py = require("h5py", "'mapbench[opengm]'")
+    h5py = require("h5py", "h5py")
     with source.binary(HDF5_MAGIC) as stream:
         size = stream.seek(0, 2)
         try:

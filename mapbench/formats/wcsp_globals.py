@@ -60,7 +60,7 @@ class _Parameters:
 
     def take(self, count: int, what: str) -> Floats:
         if len(values := self._ahead(count)) < count:
-            raise self._numbers.expected(self.position + len(values), what)
+            raise self._numbers.expected(self._numbers.position + len(self._numbers.ahead(0)), what)
         self.at += count
         return values
 
@@ -81,10 +81,27 @@ class _Parameters:
             raise self._numbers.expected(self.position - 1, f"{what} from {low:,} to {high:,}")
         return int(value)
 
+    def _count(self, what: str, most: int) -> int:
+        """More than a few repeats would let a tiny model take any memory."""
+        return self.integer(f"a number of {what}", 0, 256 + 2 * most)
+
     def tuples(self, width: int, what: str, most: int) -> Ints:
-        """A count, and so many tuples. More than a few repeats would let a tiny model take any memory."""
-        count = self.integer(f"a number of {what}", 0, 256 + 2 * most)
-        return self.integers(count * width, f"one of the {what}").reshape(count, width)
+        """A count, and so many tuples."""
+        return self.integers(self._count(what, most) * width, f"one of the {what}").reshape(-1, width)
+
+    def lists(self, width: int, what: str, scope: Ints, cardinalities: Ints) -> Ints:
+        """`tuples` for each variable of the scope, with the variable in front of each."""
+        first, heads, values = self.at, [], self._numbers.ahead(0).data
+        for most in cardinalities[scope].tolist():
+            heads.append(self.at - first)
+            if self.at < len(values) and 0 <= (count := values[self.at]) <= most and count % 1 == 0:
+                self.at += 1
+            else:
+                count, values = self._count(what, most), self._numbers.ahead(0).data
+            self.at += int(count) * width
+        length, self.at = self.at - first, first
+        run = self.integers(length, f"one of the {what}")
+        return np.column_stack([np.repeat(scope, run[heads]), np.delete(run, heads).reshape(-1, width)])
 
     def terms(self, width: int, scope: Ints, most: int) -> Ints:
         """Tuples that each open with a variable of the scope."""
@@ -115,21 +132,17 @@ def read_global(numbers: NumbersAndKeywords, at: int, arity: int, found: Globals
         line, token = numbers.locate(position)
         return numbers.source.error(line, f"cost function {function}, of the kind {quoted(token)}, {cause}")
 
-    def listed(width: int, what: str) -> Ints:
-        """A list for each variable of the scope, with the variable in front of each tuple."""
-        lists = [given.tuples(width, what, size) for size in sizes[scope].tolist()]
-        variables = np.repeat(scope, [len(tuples) for tuples in lists])
-        return np.column_stack([variables, np.concatenate([np.empty((0, width), np.int64), *lists])])
-
     if kind == "clique":
         given.integer("a clique's right-hand side", 1, 1)
-        found.at_most_one(*listed(1, "labels").T)
+        found.at_most_one(*given.lists(1, "labels", scope, sizes).T)
     elif kind in _KNAPSACKS:
         capacity = given.integer("a capacity")
         if kind == "knapsack":
             terms = np.column_stack([scope, np.ones_like(scope), given.integers(arity, "a weight")])
         else:
-            terms = given.terms(3, scope, most) if kind == "knapsackv" else listed(2, "labels and weights")
+            terms = (
+                given.terms(3, scope, most) if kind == "knapsackv" else given.lists(2, "terms", scope, sizes)
+            )
         found.at_least(terms[:, 0], terms[:, 1], terms[:, 2], capacity)
         for _ in range(given.integer("a number of at-most-one lists", 0, most) if kind == "knapsackc" else 0):
             found.at_most_one(*given.terms(2, scope, most).T)
@@ -141,7 +154,8 @@ def read_global(numbers: NumbersAndKeywords, at: int, arity: int, found: Globals
     elif kind in PRICED_ALL_DIFFERENT:
         if given.keyword() not in METRICS:
             raise numbers.expected(given.position - 1, f"one of the metrics {', '.join(METRICS)}")
-        (cost,) = given.take(1, "a cost")
+        if (cost := given.take(1, "a cost")[0]) < 0:
+            raise numbers.expected(given.position - 1, "a cost of 0 or more")
         found.priced_all_different(scope, np.inf if cost >= TOULBAR2_INFINITY else cost, error)
     elif numbers.locate(position)[1][:1] in b"0123456789-":
         raise numbers.expected(position, "a global function's keyword after -1")

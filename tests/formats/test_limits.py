@@ -40,6 +40,12 @@ HEADERS = {
     "table.lg": "MARKOV 40" + " 2" * 40 + " 1 40 " + " ".join(map(str, WIDE)),
     "nodes.mc": "99999999999 0",
     "edges.mc": "2 99999999999",
+    "variables.wcnf": "p wcnf 99999999999 0",
+    "nodes.qubo": "p qubo 0 99999999999 0 0",
+    "nodes.qpbo": "99999999999 0",
+    "nodes.ising": "0 99999999999 1",
+    "terms.wcsp": "t 1 2 1 9  2  1 0 -1 knapsackv 1 99999999999",
+    "different.wcsp": "t 2 99999999 1 9  99999999 99999999  2 0 1 -1 alldiff",
     "table.wcsp": "t 2 99999 1 9  99999 99999  2 0 1 0 0",
     "table.cfn": "{{t <9} [99999 99999] [{[0 1] 0 []}]}",
     "table.bif": "".join(f"variable v{v} {{ type discrete [2] {{ a b }} }}" for v in WIDE)
@@ -54,7 +60,9 @@ def assert_refused(causes):
 
 
 def test_headers(tmp_path):
-    assert_refused({save(tmp_path, name, text): "limit|from 0 to" for name, text in HEADERS.items()})
+    assert_refused(
+        {save(tmp_path, name, text): "limit|from 0 to|to 200,000,000" for name, text in HEADERS.items()}
+    )
 
 
 def test_archives_of_5_gib(tmp_path):

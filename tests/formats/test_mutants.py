@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import mapbench as mb
 from mapbench import formats
-from tests.formats.samples import EVERYTHING, SAMPLES, STORED, all_energies, save
+from tests.formats.samples import ALL_SAMPLES, EVERYTHING, NETWORKS, STORED, all_energies, save
 
 SPLICES = [*'0123{}[]()|;:,."#-e= \n\r\0é', "", "-1", "64", "1e999", "1e-999", "inf", "-inf", "nan", "9" * 30]
 NAMED_FILES = [
@@ -43,10 +43,18 @@ def outcome(reader, path, *arguments):
     return None
 
 
-@pytest.mark.parametrize("suffix", SAMPLES)
+@pytest.mark.parametrize("suffix", ALL_SAMPLES)
 @given(data=st.data())
 def test_text_formats(tmp_path_factory, suffix, data):
-    path = save(tmp_path_factory.getbasetemp(), f"model.{suffix}", data.draw(mutants(SAMPLES[suffix][0])))
+    path = save(tmp_path_factory.getbasetemp(), f"model.{suffix}", data.draw(mutants(ALL_SAMPLES[suffix][0])))
+    assert isinstance(outcome(mb.read, path), mb.Model | None)
+
+
+@pytest.mark.parametrize("suffix", NETWORKS)
+@given(data=st.data())
+def test_the_formats_that_pyagrum_parses(tmp_path_factory, suffix, data):
+    pytest.importorskip("pyagrum")
+    path = save(tmp_path_factory.getbasetemp(), f"model.{suffix}", data.draw(mutants(NETWORKS[suffix])))
     assert isinstance(outcome(mb.read, path), mb.Model | None)
 
 

@@ -18,7 +18,7 @@ from mapbench.formats import uai
 from mapbench.formats.text import source
 from mapbench.model import Objective
 from tests import oracle
-from tests.formats.samples import SAMPLES, UAI, all_energies, best, load, save
+from tests.formats.samples import ALL_SAMPLES, NETWORKS, SAMPLES, UAI, all_energies, best, load, save
 
 STYLES = {
     "clean": lambda text: text,
@@ -35,10 +35,12 @@ STYLES = {
 }
 
 
-@pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize("suffix", SAMPLES)
+@pytest.mark.parametrize(
+    ("suffix", "style"),
+    [(s, style) for s in ALL_SAMPLES for style in STYLES if s in SAMPLES or style != "one line"],
+)
 def test_files_as_people_save_them(tmp_path, monkeypatch, suffix, style):
-    text, energies = SAMPLES[suffix]
+    text, energies = ALL_SAMPLES[suffix]
     for chunk_bytes in (source.CHUNK_BYTES, 3, 4, 7):
         monkeypatch.setattr(source, "CHUNK_BYTES", chunk_bytes)
         assert all_energies(load(tmp_path, suffix.upper(), STYLES[style](text))) == pytest.approx(energies)
@@ -64,6 +66,20 @@ def test_format_overrides_the_suffix_and_is_asked_for(tmp_path):
         mb.read(path)
     with pytest.raises(mb.FormatError, match="unknown format 'xml'"):
         mb.read(path, format="xml")
+
+
+@pytest.mark.parametrize("sample", ALL_SAMPLES | NETWORKS)
+def test_an_unknown_suffix_names_the_formats_that_could_work(tmp_path, sample):
+    path = save(tmp_path, "model.dat", NETWORKS.get(sample) or ALL_SAMPLES[sample][0])
+    name = sample.rpartition(".")[2].replace("mc", "maxcut")
+    with pytest.raises(mb.FormatError, match=rf"set format to (\w+ or ){{0,2}}{name}( or \w+){{0,2}}$"):
+        mb.read(path)
+
+
+@pytest.mark.parametrize("contents", ["", "name,age\nAda,36\n", b"\x89PNG\r\n\x1a\n\0", "<html></html>"])
+def test_an_unknown_suffix_says_when_no_format_could_work(tmp_path, contents):
+    with pytest.raises(mb.FormatError, match="opens like none"):
+        mb.read(save(tmp_path, "model.dat", contents))
 
 
 def test_bayes_table_order(tmp_path):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import mapbench as mb
 from mapbench.formats import limits
 from tests import strategies
-from tests.formats.samples import SAMPLES, all_energies, best, load
+from tests.formats.samples import ALL_SAMPLES, SAMPLES, all_energies, best, load
 
 
 def round_trip(folder, model, suffix):
@@ -63,9 +63,9 @@ def test_whole_costs_survive_wcsp_exactly(tmp_path_factory, model, cutoff):
 
 
 @pytest.mark.parametrize("packed", ["", ".gz", ".bz2", ".XZ", ".zip"])
-@pytest.mark.parametrize("suffix", SAMPLES)
+@pytest.mark.parametrize("suffix", ALL_SAMPLES)
 def test_each_format_takes_its_own_models(tmp_path, suffix, packed):
-    text, energies = SAMPLES[suffix]
+    text, energies = ALL_SAMPLES[suffix]
     copy = round_trip(tmp_path, load(tmp_path, suffix, text), suffix + packed)
     assert all_energies(copy) == pytest.approx(energies)
 

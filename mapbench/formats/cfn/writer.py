@@ -18,6 +18,8 @@ from mapbench.model import Model
 _NAME = re.compile(r'[^-+.0-9\s/#\[\]{}:,"\\][^\s/#\[\]{}:,"\\]*')
 # toulbar2 multiplies costs by 10 to the bound's number of decimals, and holds them in 64 bits.
 _MOST_DIGITS = 15
+# toulbar2 needs these from version 1.4.
+_NO_MOVED_COSTS = {"deltacosts": [], "lb": 0, "assigneddeltas": 0}
 
 
 def write_cfn(model: Model) -> Iterator[bytes]:
@@ -32,7 +34,7 @@ def write_cfn(model: Model) -> Iterator[bytes]:
         costs = _decimals(tables.costs[starts[f] : starts[f + 1]].tolist())
         yield f'{"," if f else ""}\n"f{f}": {{"scope": {scope}, "costs": {costs}}}'.encode()
     for k, (members, capacity, triples) in enumerate(knapsacks):
-        params = {"capacity": capacity, "weightedvalues": triples}
+        params = {"capacity": capacity, "weightedvalues": triples} | _NO_MOVED_COSTS
         function = json.dumps({"scope": members, "type": "knapsackv", "params": params})
         yield f'{"," if k or len(tables) else ""}\n"k{k}": {function}'.encode()
     yield b"\n}\n}\n"
