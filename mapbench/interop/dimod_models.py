@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mapbench.errors import InputError, ModelError
+from mapbench.errors import InputError, ModelError, UnsupportedModelError
 from mapbench.factors import Factors, Floats, Ints
 from mapbench.interop.refusals import check_expanded_size, exported_names, refusal
 from mapbench.optional import require
@@ -81,14 +81,16 @@ def dimod_arrays(source: Any) -> dict[str, Any]:
     dimod = require("dimod", "dimod")
     if isinstance(source, dimod.DiscreteQuadraticModel):
         return _discrete_arrays(source)
+    if isinstance(source, dimod.ConstrainedQuadraticModel):
+        return _constrained_arrays(source)
     if isinstance(source, dimod.BinaryQuadraticModel):
         arrays = _quadratic_arrays(source)
     elif isinstance(source, dimod.BinaryPolynomial):
         arrays = _polynomial_arrays(source)
     else:
         raise ModelError(
-            "a BinaryQuadraticModel, DiscreteQuadraticModel or BinaryPolynomial is needed, "
-            f"not a {type(source).__name__}"
+            "a BinaryQuadraticModel, ConstrainedQuadraticModel, DiscreteQuadraticModel or BinaryPolynomial "
+            f"is needed, not a {type(source).__name__}"
         )
     return arrays | {"state_names": [_VALUES[source.vartype.name]] * len(arrays["cardinalities"])}
 
@@ -122,6 +124,38 @@ def _quadratic_arrays(bqm: Any) -> dict[str, Any]:
     tables = np.repeat([2, 4], [count, 1]), np.append(np.outer(linear, values), np.outer(values, values))
     index, weights = np.minimum(np.arange(count + len(rows)), count), np.append(np.ones(count), couplings)
     return _arrays(names, *scopes, *tables, table_index=index, weights=weights, constant=offset)
+
+
+def _constrained_arrays(cqm: Any) -> dict[str, Any]:
+    """A discrete variable stays the binary ones that dimod holds, so that a result is a sample."""
+    from mapbench.interop.dimod_constraints import constraints_of
+
+    names, objective, index = list(cqm.variables), cqm.objective, cqm.variables.index
+    vartypes = [cqm.vartype(name).name for name in names]
+    for name, vartype in zip(names, vartypes, strict=True):
+        if vartype not in _VALUES:
+            raise UnsupportedModelError(
+                f"variable {name!r} is {vartype.lower()}, but only binary, spin and discrete ones are taken"
+            )
+    count, kinds = len(names), np.array([vartype == "SPIN" for vartype in vartypes], np.int64)
+    values, linear = np.array([_VALUES["BINARY"], _VALUES["SPIN"]], np.float64), np.zeros(len(names))
+    linear[[index(name) for name in objective.linear]] = list(objective.linear.values())
+    if not np.isfinite(linear).all():
+        raise ModelError("the model's biases must be finite")
+    products = list(objective.iter_quadratic())
+    edges = np.array([(index(u), index(v)) for u, v, _ in products], np.int64).reshape(-1, 2)
+    entries = np.append(linear[:, None] * values[kinds], np.einsum("ai,bj->abij", values, values))
+    return _arrays(
+        names,
+        *_graph_scopes(count, edges),
+        np.repeat([2, 4], [count, 4]),
+        entries,
+        table_index=np.append(np.arange(count), count + kinds[edges] @ [2, 1]),
+        weights=np.append(np.ones(count), [bias for *_, bias in products]),
+        constant=objective.offset,
+        state_names=[_VALUES[vartype] for vartype in vartypes],
+        constraints=constraints_of(cqm, values[kinds]),
+    )
 
 
 def _discrete_arrays(dqm: Any) -> dict[str, Any]:

@@ -155,10 +155,13 @@ class Model(Factors):
     @classmethod
     def from_dimod(
         cls,
-        source: "dimod.BinaryQuadraticModel | dimod.DiscreteQuadraticModel | dimod.BinaryPolynomial",
+        source: Any,
         **fields: Any,
     ) -> Self:
-        """A model with the same energies. Its names are dimod's, so `Result.to_dict` gives a sample."""
+        """From a binary, discrete or constrained quadratic model or a polynomial, with the same energies.
+
+        Its names are dimod's, so `Result.to_dict` gives a sample.
+        """
         return cls(**dimod_models.dimod_arrays(source) | fields)
 
     @classmethod

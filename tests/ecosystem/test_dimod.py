@@ -126,8 +126,8 @@ def test_polynomials(seed, vartype):
 
 
 def test_from_dimod_refuses_what_it_cannot_read():
-    with pytest.raises(mb.ModelError, match="not a ConstrainedQuadraticModel"):
-        mb.Model.from_dimod(dimod.ConstrainedQuadraticModel())
+    with pytest.raises(mb.ModelError, match="not a QuadraticModel"):
+        mb.Model.from_dimod(dimod.QuadraticModel())
     with pytest.raises(mb.ModelError, match="must be finite"):
         mb.Model.from_dimod(dimod.BQM({0: math.inf}, {}, 0, "BINARY"))
     with pytest.raises(mb.UnsupportedModelError, match="degree 70"):
