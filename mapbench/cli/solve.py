@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mapbench.cli import common
+from mapbench.cli.best import solve_best, with_best
 from mapbench.cli.model_input import ModelInput, Query, with_problem, with_query
 from mapbench.errors import OptionError
 
@@ -24,6 +25,7 @@ _SHOWN_LABELS = 60
 @click.command()
 @with_problem
 @with_query
+@with_best
 @click.option("--solver", metavar="NAME", help="See `mapbench solvers`. Default: auto.")
 @click.option("--option", metavar="KEY=VALUE", multiple=True, help="See `mapbench solvers NAME`. Repeatable.")
 @common.time_limit
@@ -45,6 +47,8 @@ _SHOWN_LABELS = 60
 def solve(
     problem: ModelInput,
     query: Query,
+    best: str | None,
+    min_distance: int | None,
     solver: str | None,
     option: tuple[str, ...],
     time_limit: float,
@@ -61,6 +65,14 @@ def solve(
     from mapbench.solvers.start import Budget
 
     budget, options = vars(Budget.of(time_limit, seed, threads)), common.key_values(option)
+    if best is not None or min_distance:
+        others: dict[str, object] = {
+            "the query": query,
+            "--solver": solver not in (None, "auto"),
+            "--option": option,
+        }
+        others["--certificate"] = certificate
+        return solve_best(problem, best, min_distance, budget, others, output, as_json)
     if query and (certificate or solver not in (None, "auto")):
         raise OptionError(
             "a query has its own method and no certificate; leave out --solver and --certificate"
