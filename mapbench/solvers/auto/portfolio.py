@@ -1,6 +1,5 @@
 """`auto`'s tasks, one row each. Among those that wait equally long, the earlier row starts first."""
 
-from collections.abc import Generator
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from mapbench.solvers.auto.task import Task, Worker
 from mapbench.solvers.cuts import shortlist
 from mapbench.solvers.cuts.binary import is_plainly_submodular
 from mapbench.solvers.local import packing, tabu, vns
-from mapbench.solvers.run import Run
 
 
 def _has_strips(problem: Subproblem) -> bool:
@@ -47,12 +45,14 @@ def _quench_share(problem: Subproblem) -> float:
 
 def _proof_wait(problem: Subproblem) -> float:
     """On spins and images, good labels come first, and make the proof quicker too."""
-    return min(150, problem.graph.num_variables / 64) if problem.has_spins else 3 * problem.is_image
+    return min(150, problem.graph.num_variables / 64) if problem.has_spins else 2 * problem.is_image
 
 
-def _image_rounds(run: Run) -> Generator[None, None, None]:
-    """Until it has chosen among shortlists once, any other task would only do the same more slowly."""
-    return (None for _ in shortlist.rounds(run) if run.details.get("rounds", 0) > 1)
+def _shortlist(worker: Worker) -> None:
+    """One round, in one turn: any other task would do the same more slowly. The prover then goes on."""
+    if next(worker.rounds(), False) is None:
+        worker.store.book("shortlist")
+        *_, worker.store.spare_ascent = None, *shortlist.rounds(worker.linked("shortlist"), 1)
 
 
 def _anneal(worker: Worker) -> None:
@@ -77,11 +77,11 @@ _POLISH: dict[str, Any] = {"on": "searched", "again": True}
 
 TASKS = (
     Task("mincut", solver("mincut", "minimum cut"), lambda p: 4 * is_plainly_submodular(p.graph), **_FIRST),
-    Task("shortlist", in_rounds("shortlist", _image_rounds), lambda p: 4 * p.is_image, **_FIRST),
+    Task("shortlist", _shortlist, lambda p: 4 * p.is_image, **_FIRST),
     Task("strips", spin_breeder.breed_by_strips, lambda p: 4 * _has_strips(p), "breeder", wait=0, **_SEARCH),
     Task("tabu", _walk, _tabu_share, wait=lambda p: 4 * (_tabu_share(p) < 1), **_SEARCH),
     Task("icm", solver("icm"), 1, wait=lambda p: 30 * (p.has_spins or p.is_image)),
-    Task("prover", prover.prove, 1, wait=_proof_wait, proves=True),
+    Task("prover", prover.prove, lambda p: 1 + 3 * p.is_image, wait=_proof_wait, proves=True),
     Task("expansion", solver("expansion", listens=False), _expansion_share, wait=2, is_finite=True),
     Task("packing", in_rounds("packing", packing.rounds), lambda p: 2 * p.is_packing, wait=8, **_SEARCH),
     Task("bp", solver("bp", listens=False), _general_share, wait=16),

@@ -9,6 +9,7 @@ from mapbench.certificates.certificate import Step
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove.proof_tree import ProofNode
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
+from mapbench.solvers.messages.dual_ascent import DualAscent
 from mapbench.solvers.run import Run
 
 Shared = TypeVar("Shared")
@@ -29,6 +30,8 @@ class Store:
         """Of the proof; and the operations within which no order was found for the root's graph."""
         self.is_exhausted = False
         """Whether a search has ruled out all that floating point can."""
+        self.spare_ascent: DualAscent | None = None
+        """One that a search has finished with, for the prover to go on from."""
         self.derivations = WeakKeyDictionary({whole.links: self.tree.derivation()})
         """Of the whole problem and the cores."""
         self._steps: dict[str, dict[str, float]] = {}

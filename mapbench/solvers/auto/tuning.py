@@ -79,6 +79,12 @@ MOST_CYCLE_FACTORS = 500_000
 """Beyond this the pool takes gigabytes."""
 FEWEST_FUSED = 500
 """Variables. Cuts pay on large graphs; on smaller ones recombination does the same exactly."""
+FIRST_NARROWING, MOST_UNDECIDED = 32, 0.25
+"""Sweeps, after which an image's dual has decided most of it; and the share that is no smaller a problem."""
+MARGIN, PULL, PULL_PASSES = 4, 16, 4
+"""Edges around an undecided variable; and from how far, and how often, preferences are drawn to the rim."""
+GROWTHS, FIRST_REGION_NODES, REGION_GROWTH = 2, 1, 16
+"""In the first round: how often regions widen where their optima do not fit in, and the nodes of each."""
 DOUBT = 0.05
 """Of the gap. Labels whose bounds are this close count as undecided."""
 MOST_DEPTH = 200

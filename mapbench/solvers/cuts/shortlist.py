@@ -80,17 +80,17 @@ def applies(graph: FactorGraph) -> bool:
     return bool(np.count_nonzero(same < crossed) > 9 * np.count_nonzero(same > crossed))
 
 
-def rounds(run: Run, max_rounds: int | None = None) -> Generator[None, None, None]:
+def rounds(run: Run, max_rounds: int | None = None) -> Generator[DualAscent | None, None, None]:
     """Improve `run.best` on a pairwise graph until a round gains nothing, the gap closes or time is up.
 
-    Yields after each cycle of cuts and each fusion. Others may improve `run.best` at any time.
+    Yields its messages after each cycle of cuts and each fusion. Others may improve `run.best` at any time.
     """
     starting_labels(run, Expander)
     if run.graph.num_factors == 0 or run.gap_closed or run.out_of_time:
         return
     with contextlib.suppress(OutOfTime):
-        for _ in _Search(run).steps(max_rounds):
-            yield
+        for _ in (search := _Search(run)).steps(max_rounds):
+            yield search.ascent
             if run.gap_closed or run.out_of_time:
                 return
 
@@ -100,6 +100,7 @@ class _Search:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self.ascent: DualAscent | None = None
         self._expander = Expander(run, run.initial_labels())
 
     def steps(self, max_rounds: int | None) -> Iterator[None]:
@@ -120,7 +121,7 @@ class _Search:
 
     def _rounds(self, max_rounds: int | None) -> Iterator[None]:
         run = self.run
-        ascent = DualAscent(run.graph, run.incidence, run.slices())
+        ascent = self.ascent = DualAscent(run.graph, run.incidence, run.slices())
         for done in itertools.islice(itertools.count(), max_rounds):
             before, sweeps = run.best_cost, _FIRST_SWEEPS << done
             run.details["rounds"] = done + 1

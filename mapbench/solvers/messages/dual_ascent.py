@@ -121,6 +121,22 @@ class DualAscent:
             set_on_dead_labels(self.graph, self._factors.starts, messages, 0.0)
         return messages
 
+    def messages_at(self, places: Ints) -> Floats:
+        return self._messages[places]
+
+    def draw_inward(self, variables: Ints, passes: int, slices: Callable[[], Iterable[int]]) -> None:
+        """Between sweeps: visit these in turn as if after all others, which hands preferences to the last."""
+        is_other = np.bincount(variables, minlength=len(self.order)) == 0
+        order = np.append(np.flatnonzero(is_other), variables).astype(self.order.dtype)
+        route = route_of(self._factors, self._incidence, order)
+        for _ in range(passes):
+            visits = len(order) - len(variables)
+            for work in slices():
+                if (visits := ascend(self._factors, route, self._messages, visits, len(order), work)) == len(
+                    order
+                ):
+                    break
+
     def beliefs(self) -> Floats:
         """unary_v + Σ_f λ[f, v], laid out like `graph.unary`.
 
@@ -128,12 +144,14 @@ class DualAscent:
         """
         return beliefs_of(self.graph, self._factors.starts, self._messages)
 
-    def bound(self) -> float:
-        """A lower bound on the graph's cost, rounding allowed for, from one read of the messages."""
+    def bound(self, counted: Ints | None = None) -> float:
+        """A lower bound on the graph's cost, rounding allowed for; or the part of the variables in a mask."""
         if self.infeasible:
             return math.inf
         minima = np.empty(self.graph.num_variables)
         belief_minima(self.graph.unary, self._route, self._messages, self._arity, minima)
+        if counted is not None:
+            return sum_rounded_down(minima[counted[self.order]]) - self.envelope_error
         bound = sum_rounded_down(minima) - self.envelope_error
         return math.inf if bound > self._ceiling else bound
 

@@ -61,13 +61,15 @@ class OpenNode:
         problem, run, is_root = self.problem, self.worker.run, self.depth == 0
         ascent = DualAscent(problem.graph, problem.incidence, run.slices(), start=problem.messages)
         look, earlier = tuning.FIRST_SWEEPS * (1 + is_root), -math.inf
+        hastens = is_root and problem.is_image
         while True:
             sweeps = 2 + ascent.sweeps // 4 if is_root else look
-            if not ascent.sweep(min(sweeps, look - ascent.sweeps), run.slices()):
+            sweeps = min(sweeps, look - ascent.sweeps)
+            if not (ascent.accelerate(sweeps, run.slices) if hastens else ascent.sweep(sweeps, run.slices())):
                 raise OutOfTime
             bound = problem.constant + ascent.bound()
             if bound < self.target and (labels := ascent.round(run.slices())) is not None:
-                self._suggest(labels, fuse=ascent.sweeps > 2 * tuning.FIRST_SWEEPS)
+                self.suggest(labels, fuse=ascent.sweeps > 2 * tuning.FIRST_SWEEPS)
             if is_root and math.isfinite(bound):
                 self.node.record(lambda: Dual(ascent.messages).step(), bound, draft=True)
                 self.publish("dual ascent")
@@ -113,7 +115,7 @@ class OpenNode:
                     return outcome
         raise OutOfTime
 
-    def _suggest(self, labels: Ints, fuse: bool) -> None:
+    def suggest(self, labels: Ints, fuse: bool) -> None:
         """Offer a rounding of the dual. It is often poor as a whole, yet right where the best is wrong."""
         worker, problem, graph = self.worker, self.problem, self.problem.graph
         worker.offer(labels, "dual ascent", problem)

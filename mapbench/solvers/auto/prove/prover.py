@@ -1,5 +1,6 @@
 """Branch and bound. At each node the stages run in turn, and begin again whenever one shrinks the problem."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,30 +8,33 @@ from functools import partial
 
 import numpy as np
 
+from mapbench.model.arrays import Ints
 from mapbench.solvers.auto import opening, tuning
 from mapbench.solvers.auto.prove.bounding import OpenNode, Outcome
 from mapbench.solvers.auto.prove.branching import choose_split
 from mapbench.solvers.auto.prove.cycle_relaxation import suits_cycles
+from mapbench.solvers.auto.prove.narrowing import Narrowing
 from mapbench.solvers.auto.prove.proof_tree import ProofNode
 from mapbench.solvers.auto.reduce import simplification
 from mapbench.solvers.auto.reduce.components import lighter_half, separated, without
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.store import Store
 from mapbench.solvers.auto.task import Gains, Worker
+from mapbench.solvers.run import Links
 
 
 def prove(worker: Worker) -> None:
-    Prover(worker, worker.rounds()).prove()
+    Prover(worker, worker.rounds(), narrows=True).prove()
 
 
 class Prover:
     """A node takes one of the `rounds`."""
 
-    def __init__(self, worker: Worker, rounds: Iterator[None]) -> None:
+    def __init__(self, worker: Worker, rounds: Iterator[None], narrows: bool = False) -> None:
         self.worker, self.store, self._rounds = worker, worker.store, rounds
         self.tree, self._certifies = worker.store.tree, worker.store.tree.keeps_steps
         self._tightening = list(tuning.TIGHTENING_BUCKETS[: -1 if self._certifies else None])
-        self._is_lean, self._left = True, 1.0
+        self._is_lean, self._left, self._narrows = True, 1.0, narrows
 
     def prove(self) -> None:
         root = OpenNode(self.worker, self.tree, self.store.core, depth=0)
@@ -47,6 +51,7 @@ class Prover:
         stages = (
             self._simplify,
             partial(self._eliminate, effort=0),
+            self._narrow,
             self._ascend,
             partial(self._eliminate, effort=1),
             self._add_cycles,
@@ -107,6 +112,19 @@ class Prover:
             at.publish("elimination")
         return Outcome.CLOSED
 
+    def _narrow(self, at: OpenNode) -> Outcome:
+        if not (self._narrows and at.problem.is_image and self.store.root.best is not None):
+            return Outcome.OPEN
+
+        def proved_apart(region: Subproblem, labels: Ints, nodes: int) -> Store:
+            return self._proved_apart(region, labels, itertools.islice(self._rounds, nodes))
+
+        self._narrows, narrowing = False, Narrowing(at, proved_apart)
+        for _ in zip(self._rounds, narrowing.rounds(), strict=False):
+            pass
+        at.problem = replace(at.problem, messages=narrowing.ascent.messages)
+        return Outcome.OPEN
+
     def _ascend(self, at: OpenNode) -> Outcome:
         is_last = at.depth == 0 and not suits_cycles(at.problem.graph)
         return at.ascend(tuning.ROOT_PATIENCE if is_last else tuning.PATIENCE)
@@ -133,14 +151,10 @@ class Prover:
         problem, worker = at.problem, self.worker
         if at.depth or (inside := lighter_half(problem)) is None:
             return Outcome.OPEN
-        run = worker.run.part(separated(problem.graph, inside), integer_costs=self.store.root.integer_costs)
         labels, names = worker.best(problem), problem.names[inside]
-        run.offer(labels[inside])
-        store = Store(run, Subproblem.root(run.links, names), self._certifies)
-        Prover(
-            replace(worker, store=store, problem=store.whole, run=run, gains=Gains()), self._rounds
-        ).prove()
-        self.store.nodes += store.nodes
+        part = Subproblem.root(Links(separated(problem.graph, inside)), names)
+        store = self._proved_apart(part, labels[inside], self._rounds)
+        run = store.root
         if not store.is_done:
             return Outcome.OPEN
         at.node.parts.append(store.tree)
@@ -153,6 +167,14 @@ class Prover:
         bound = max(store.tree.bound, run.safe_bound(store.tree.bound))
         at.problem = self.store.shrank("components", problem, without(problem, inside, labels, bound))
         return Outcome.SHRUNK
+
+    def _proved_apart(self, problem: Subproblem, labels: Ints, rounds: Iterator[None]) -> Store:
+        run = self.worker.run.part(problem.graph, integer_costs=self.store.root.integer_costs)
+        run.offer(labels)
+        store = Store(run, problem, self._certifies)
+        Prover(replace(self.worker, store=store, problem=problem, run=run, gains=Gains()), rounds).prove()
+        self.store.nodes += store.nodes
+        return store
 
     def _split(self, at: OpenNode) -> bool:
         problem, node = at.problem, at.node

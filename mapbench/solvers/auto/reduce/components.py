@@ -32,8 +32,9 @@ def without(problem: Subproblem, inside: Ints, labels: Ints, bound: float) -> Su
 
 
 def separated(graph: FactorGraph, chosen: Ints) -> FactorGraph:
-    """The graph of the `chosen` variables, which must be whole components."""
-    inside, arities = chosen[graph.scope[graph.scope_start[:-1]]], np.diff(graph.scope_start)
+    """The `chosen` variables, and the factors that lie wholly among them."""
+    inside = np.logical_and.reduceat(chosen[graph.scope], graph.scope_start[:-1])
+    arities = np.diff(graph.scope_start)
     return FactorGraph(
         cardinalities=graph.cardinalities[chosen],
         unary_start=starts_of(graph.cardinalities[chosen]),
