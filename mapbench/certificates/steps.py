@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mapbench.certificates import duals, elimination, reductions
+from mapbench.certificates import duals, elimination, reductions, semidefinite
 from mapbench.certificates.certificate import Step
 from mapbench.certificates.problem import Problem, by_table
 from mapbench.certificates.units import FORBIDDEN, InvalidProof, Table, require
@@ -54,6 +54,8 @@ class Checker:
             case "solve":
                 order = problem.variables(step["variables"])
                 return elimination.solved(problem, order, self.headroom, self.precision)
+            case "sdp":
+                return semidefinite.bound(problem, step)
             case "split":
                 return self.split(problem, step)
         raise InvalidProof(f"there is no step {step['step']!r}")

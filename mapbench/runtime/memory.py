@@ -42,6 +42,7 @@ RATES = {
     "loc": Rates(80, slot=10, pair=4),
     "trws": Rates(60, label=14, slot=50, stored=2, message=8, pair=4),
     "bp": Rates(60, label=30, slot=36, stored=2, message=25, pair=4),
+    "sdp": Rates(2200, slot=110),  # Before its Cholesky factor, whose size shows only as it is made.
     "mincut": Rates(60, slot=19),
     "qpbo": Rates(220, slot=75),
     "fuse": Rates(300, slot=150),

@@ -24,6 +24,7 @@ _OWN = {
     "bp": "messages.bp:Bp",
     "cluster-bp": "messages.cluster_bp:ClusterBp",
     "trws": "messages.trws:Trws",
+    "sdp": "sdp.sdp:Sdp",
     "mincut": "cuts.mincut:MinCut",
     "qpbo": "cuts.qpbo:Qpbo",
     "expansion": "cuts.moves:Expansion",

@@ -120,7 +120,9 @@ class Scheduler:
         if ready := [
             seat
             for seat in self._waiting
-            if seat.thread or seat.wait <= waited or (owes_bound and seat.account.task.name == "prover")
+            if seat.thread
+            or seat.wait <= waited
+            or (owes_bound and seat.account.task.name in ("prover", "sdp"))
         ]:
             return min(ready, key=lambda seat: seat.used)
         if self._idle < self._cores and self._meter() < tuning.QUIET_SECONDS:

@@ -89,8 +89,8 @@ DOUBT = 0.05
 """Of the gap. Labels whose bounds are this close count as undecided."""
 MOST_DEPTH = 200
 """No deeper tree would finish, and Python's stack holds this one."""
-DENSE_DEGREE, DENSE_SPINS = 10, 500
-"""From this degree the cycle relaxation costs more than it prunes. The search's matrices are n × n."""
+DENSE_DEGREE, MOST_SDP_SPINS = 10, 50_000
+"""From this degree the cycle relaxation costs more than it prunes. More make `sdp`'s factor too dense."""
 MOST_CPSAT_ENTRIES = 1_000_000
 """Its program has a column for each."""
 CPSAT_ROUND = 16
