@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mapbench import transforms as transforms
     from mapbench.api import solve as solve
     from mapbench.api import solver as solver
+    from mapbench.bench.campaigns import benchmark as benchmark
     from mapbench.certificates import Certificate as Certificate
     from mapbench.certificates import verify as verify
     from mapbench.errors import FormatError as FormatError
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that the command line starts without numpy or numba.
 _NAMES_IN = {
     "api": "solve solver",
+    "bench.campaigns": "benchmark",
     "certificates": "Certificate verify",
     "errors": "FormatError InputError MapbenchError MissingPackageError ModelError OptionError "
     "OutsideSolverError UnsupportedModelError",
