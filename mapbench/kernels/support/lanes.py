@@ -1,4 +1,4 @@
-"""32 floats as one value inside kernels, with a uint32 as a mask of them.
+"""32 floats, or 16 doubles, as one value inside kernels, with a uint32 as a mask of them.
 
 Plain loops over replicas do not vectorise. LLVM lowers its own vector types on any processor.
 """
@@ -10,48 +10,71 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-LANES = 32
-_VECTOR, _MASK = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(1), LANES)
+LANES, DOUBLE_LANES = 32, 16
 
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, element: Any) -> None:
+        super().__init__(f"Lanes({element})")
+        self.is_double = element == types.float64
 
 
 @register_model(_Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, _vector(kind))
 
 
-_LANES = _Lanes()
+def _vector(kind: _Lanes) -> Any:
+    return (
+        ir.VectorType(ir.DoubleType(), DOUBLE_LANES)
+        if kind.is_double
+        else ir.VectorType(ir.FloatType(), LANES)
+    )
+
+
+_LANES, _DOUBLES = _Lanes(types.float32), _Lanes(types.float64)
 
 
 def _operation(signature: Any, emit: Callable[..., Any]) -> Any:
-    def typed(_: Any, *arguments: Any) -> Any:
-        return signature, lambda context, builder, _, values: emit(builder, *values)
+    """Where `signature` has lanes of float32, they may all be of float64 instead."""
 
-    arities = (lambda _, a: typed(_), lambda _, a, b: typed(_), lambda _, a, b, c: typed(_))
+    def typed(*given: Any) -> Any:
+        kinds = signature.return_type, *signature.args
+        answer, *arguments = (_DOUBLES if kind == _LANES and _DOUBLES in given else kind for kind in kinds)
+        return answer(*arguments), lambda context, builder, _, values: emit(builder, *values)
+
+    arities = (lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c))
     return intrinsic(arities[len(signature.args) - 1])
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_VECTOR, None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
+def _spreading(element: Any) -> Any:
+    vector = _vector(_Lanes(element))
+
+    def emit(builder: Any, value: Any) -> Any:
+        first = builder.insert_element(ir.Constant(vector, None), value, ir.IntType(32)(0))
+        return builder.shuffle_vector(
+            first, first, ir.Constant(ir.VectorType(ir.IntType(32), vector.count), None)
+        )
+
+    return _operation(_Lanes(element)(element), emit)
 
 
-spread = _operation(_LANES(types.float32), _spread)
+def _where(builder: Any, mask: Any, a: Any, b: Any) -> Any:
+    bits = builder.trunc(mask, ir.IntType(a.type.count))
+    return builder.select(builder.bitcast(bits, ir.VectorType(ir.IntType(1), a.type.count)), a, b)
+
+
+def _below(builder: Any, a: Any, b: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(a.type.count))
+    return builder.zext(bits, ir.IntType(32))
+
+
+spread, spread_double = _spreading(types.float32), _spreading(types.float64)
 plus = _operation(_LANES(_LANES, _LANES), lambda builder, a, b: builder.fadd(a, b))
 times = _operation(_LANES(_LANES, _LANES), lambda builder, a, b: builder.fmul(a, b))
-where = _operation(
-    _LANES(types.uint32, _LANES, _LANES),
-    lambda builder, mask, a, b: builder.select(builder.bitcast(mask, _MASK), a, b),
-)
-below = _operation(
-    types.uint32(_LANES, _LANES),
-    lambda builder, a, b: builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(32)),
-)
+where = _operation(_LANES(types.uint32, _LANES, _LANES), _where)
+below = _operation(types.uint32(_LANES, _LANES), _below)
 plus_product = _operation(
     _LANES(_LANES, _LANES, _LANES),
     lambda builder, a, b, c: builder.fadd(a, builder.fmul(b, c, flags=["contract"]), flags=["contract"]),
@@ -75,17 +98,18 @@ dot = _operation(types.float32(_LANES, _LANES), _dot)
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), _vector(_Lanes(kind.dtype)).as_pointer())
 
 
 @intrinsic
 def loaded(_: Any, array: Any, index: Any) -> Any:
-    """`array[index : index + LANES]`, of float32."""
+    """`array[index : index + LANES]` of float32, or `DOUBLE_LANES` of float64."""
+    lanes = _Lanes(array.dtype)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values), align=4, typ=_VECTOR)
+        return builder.load(_address(context, builder, array, *values), align=4, typ=_vector(lanes))
 
-    return _LANES(array, types.uint64), emit
+    return lanes(array, types.uint64), emit
 
 
 @intrinsic
@@ -94,4 +118,4 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
         return context.get_dummy_value()
 
-    return types.void(array, types.uint64, _LANES), emit
+    return types.void(array, types.uint64, _Lanes(array.dtype)), emit
