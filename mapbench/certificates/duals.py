@@ -20,7 +20,9 @@ class Rewritten:
     def __init__(self, problem: Problem, step: Step) -> None:
         self._problem, units, factors = problem, problem.units, len(problem.weights)
         self.constant, self._loads, self._messages = problem.constant, None, None
-        self.unary = problem.unary
+        self.unary, is_barred = problem.unary, problem.unary == np.inf
+        self._barred = np.where(is_barred, problem.unary, 0) if is_barred.any() else None
+        """An entry with a forbidden label is forbidden."""
         if "messages" in step:
             messages = units.of(numbers(step["messages"], len(problem.strides)))
             self._messages = units.within(messages, int(problem.arities.max(initial=1)))
@@ -40,6 +42,8 @@ class Rewritten:
             tables = block.tables
             for places in block.messages if self._messages is not None else ():
                 tables = tables - self._messages[places]  # type: ignore[index]
+            for labels in block.labels if self._barred is not None else ():
+                tables = tables + self._barred[labels]  # type: ignore[index]
             if self._loads is not None and tables.shape[1:] == (2, 2):
                 tables = tables - self._loads[block.factors][:, 1 - _DIFFERS]
             yield block._replace(tables=tables)
