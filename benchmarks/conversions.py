@@ -21,7 +21,7 @@ import highspy
 import numpy as np
 from common import Row, print_table
 
-import mapbench as mb
+from mapbench.formats.dispatch import WRITTEN
 
 EXPORTS = ("lp", "mps")
 
@@ -87,7 +87,7 @@ def measure(case: dict[str, str], arguments: argparse.Namespace, refusals: dict[
     query: list[object] = ["--query", folder / case["query"]] if case["query"] else []
     cell, answer, limit = solve(given + query, case, arguments.first_limit, arguments.time_limit)
     row: Row = {"instance": name, "as given": cell}
-    for target in arguments.to or mb.formats.FORMATS:
+    for target in arguments.to or WRITTEN:
         if target in EXPORTS and (query or not answer or answer["assignment"] is None):
             continue
         with tempfile.TemporaryDirectory() as scratch:
@@ -111,7 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("references", type=Path, metavar="REFERENCES")
     parser.add_argument("--match", default="", help="a regular expression for the files to run")
-    parser.add_argument("--to", choices=mb.formats.FORMATS, action="append", help="repeatable; default: all")
+    parser.add_argument("--to", choices=WRITTEN, action="append", help="repeatable; default: all")
     parser.add_argument("--first-limit", type=float, default=0.5, help="seconds for the first try")
     parser.add_argument("--time-limit", type=float, default=32, help="seconds for the last try")
     parser.add_argument("--stop-at-fault", action="store_true", help="end after the first row with a fault")

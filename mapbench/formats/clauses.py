@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.factors import Constraints
+from mapbench.formats.edge_lists import check_binary
+from mapbench.formats.global_functions import first_terms
 from mapbench.formats.text.decimals import Decimals
 from mapbench.formats.text.digits import SLACK
 from mapbench.formats.text.lines import Lines
@@ -208,8 +210,7 @@ def _ended(numbers: Ints, sizes: Ints) -> Iterator[bytes]:
 
 def _clauses_of(model: Model, format_name: str) -> _Clauses:
     """Each entry of a table that costs something is a clause, and the constant is an empty one."""
-    if (v := first_true(model.cardinalities != 2)) is not None:
-        raise cannot_hold(format_name, f"variable {v}, whose number of labels is {model.cardinalities[v]}")
+    check_binary(model, format_name)
     bare = model.unconstrained()
     if model.cutoff < math.inf:
         penalties = model.constraints.penalty if model.constraints else np.empty(0)
@@ -237,10 +238,10 @@ def _rows_as_clauses(rows: Constraints, format_name: str) -> _Clauses:
     """A clause is a bound that only the lowest sum breaks, or only the highest."""
 
     def total(owners: Ints, values: Floats) -> Floats:
-        return np.bincount(owners, values, rows.num_rows)
+        return np.bincount(owners, values, rows.num_rows).astype(np.float64)
 
     row = rows.row_of_terms()
-    firsts = np.flatnonzero(np.diff(row, prepend=-1) | np.diff(rows.variables, prepend=-1))
+    firsts = first_terms(rows, row)
     slopes = np.add.reduceat(rows.coefficients * (2 * rows.labels - 1), firsts)
     firsts, slopes = firsts[slopes != 0], slopes[slopes != 0]
     owners, step = row[firsts], np.full(rows.num_rows, math.inf)

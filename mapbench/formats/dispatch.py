@@ -18,7 +18,7 @@ class Format(NamedTuple):
     name: str
     suffixes: tuple[str, ...]
     writer: str | None
-    """The module of this package whose `write_NAME` turns a model into pieces of the file."""
+    """The module whose `write_NAME` turns a model into pieces of the file."""
     reader: str | None
     """The module whose `read_NAME` turns a `Source` into a model."""
     objective: str | None
@@ -27,27 +27,29 @@ class Format(NamedTuple):
 
 _PROBABILITY = "log10 probability"
 _FORMATS = (
-    Format("uai", (".uai",), "uai", "uai", _PROBABILITY),
-    Format("lg", (".lg",), "uai", "uai", _PROBABILITY),
-    Format("maxcut", (".mc",), "maxcut", "maxcut", "cut weight"),
-    Format("wcsp", (".wcsp",), "wcsp", "wcsp", "cost"),
-    Format("cfn", (".cfn",), "cfn.writer", "cfn.reader", "cost"),
-    Format("wcnf", (".wcnf",), "clauses", "clauses", "cost"),
-    Format("cnf", (".cnf",), "clauses", "clauses", "cost"),
-    Format("qubo", (".qubo",), "quadratic", "quadratic", "cost"),
-    Format("qpbo", (".qpbo",), "quadratic", "quadratic", "cost"),
-    Format("ising", (".ising",), "quadratic", "quadratic", "cost"),
-    Format("opengm", (".h5", ".hdf5"), None, "opengm", "cost"),
-    Format("opengm_product", (), None, "opengm", _PROBABILITY),
-    Format("bif", (".bif",), "bif", "bif", _PROBABILITY),
-    Format("xmlbif", (".bifxml", ".xmlbif"), None, "networks", _PROBABILITY),
-    Format("net", (".net",), None, "networks", _PROBABILITY),
-    Format("xdsl", (".xdsl",), None, "networks", _PROBABILITY),
-    Format("npz", (".npz",), "npz.archive", "npz.archive", None),
-    Format("lp", (".lp",), "lp_mps.program", None, "cost"),
-    Format("mps", (".mps",), "lp_mps.program", None, "cost"),
+    Format("uai", (".uai",), "mapbench.formats.uai", "mapbench.formats.uai", _PROBABILITY),
+    Format("lg", (".lg",), "mapbench.formats.uai", "mapbench.formats.uai", _PROBABILITY),
+    Format("maxcut", (".mc",), "mapbench.formats.maxcut", "mapbench.formats.maxcut", "cut weight"),
+    Format("wcsp", (".wcsp",), "mapbench.formats.wcsp", "mapbench.formats.wcsp", "cost"),
+    Format("cfn", (".cfn",), "mapbench.formats.cfn.writer", "mapbench.formats.cfn.reader", "cost"),
+    Format("wcnf", (".wcnf",), "mapbench.formats.clauses", "mapbench.formats.clauses", "cost"),
+    Format("cnf", (".cnf",), "mapbench.formats.clauses", "mapbench.formats.clauses", "cost"),
+    Format("qubo", (".qubo",), "mapbench.formats.quadratic", "mapbench.formats.quadratic", "cost"),
+    Format("qpbo", (".qpbo",), "mapbench.formats.quadratic", "mapbench.formats.quadratic", "cost"),
+    Format("ising", (".ising",), "mapbench.formats.quadratic", "mapbench.formats.quadratic", "cost"),
+    Format("opengm", (".h5", ".hdf5"), None, "mapbench.formats.opengm.reader", "cost"),
+    Format("opengm_product", (), None, "mapbench.formats.opengm.reader", _PROBABILITY),
+    Format("bif", (".bif",), "mapbench.formats.bif", "mapbench.formats.bif", _PROBABILITY),
+    Format("xmlbif", (".bifxml", ".xmlbif"), None, "mapbench.formats.networks", _PROBABILITY),
+    Format("net", (".net",), None, "mapbench.formats.networks", _PROBABILITY),
+    Format("xdsl", (".xdsl",), None, "mapbench.formats.networks", _PROBABILITY),
+    Format("npz", (".npz",), "mapbench.formats.npz.archive", "mapbench.formats.npz.archive", None),
+    Format("lp", (".lp",), "mapbench.formats.lp_mps.program", None, "cost"),
+    Format("mps", (".mps",), "mapbench.formats.lp_mps.program", None, "cost"),
 )
 FORMATS = tuple(known.name for known in _FORMATS)
+READ = tuple(known.name for known in _FORMATS if known.reader)
+WRITTEN = tuple(known.name for known in _FORMATS if known.writer)
 
 
 def read(
@@ -91,7 +93,7 @@ def write(model: "Model", path: FilePath, *, format: str | None = None) -> None:
 
 
 def _function(module: str | None, name: str) -> Any:
-    return getattr(import_module(f"mapbench.formats.{module}"), name)
+    return getattr(import_module(str(module)), name)
 
 
 def format_of(
@@ -101,7 +103,7 @@ def format_of(
 
     `option` is how the user can name one.
     """
-    usable = [known.name for known in _FORMATS if (known.reader if source else known.writer)]
+    usable = READ if source else WRITTEN
     for known in _FORMATS:
         if (
             unpacked_name(as_path(path)).lower().endswith(known.suffixes)
@@ -114,7 +116,7 @@ def format_of(
                 raise FormatError(
                     f"{path}: .{known.name} files are written for other solvers, and cannot be read"
                 )
-            instead = "bif" if known.reader == "networks" else "cfn"
+            instead = "bif" if known.reader == "mapbench.formats.networks" else "cfn"
             raise FormatError(f"{path}: {known.name} files are only read; write .{instead} or .npz instead")
     choices = ", ".join(usable)
     if name is not None:

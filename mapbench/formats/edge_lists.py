@@ -28,10 +28,14 @@ def read_edges(numbers: Numbers, count: int | None, low: int, high: int) -> tupl
     return edges[:, :2].astype(np.int32) - low, edges[:, 2]
 
 
-def binary_pairwise_tables(model: Model, format_name: str) -> Tables:
-    """The tables of a model that has two labels a variable, and nothing but finite pairwise costs."""
+def check_binary(model: Model, format_name: str) -> None:
     if (v := first_true(model.cardinalities != 2)) is not None:
         raise cannot_hold(format_name, f"variable {v}, whose number of labels is {model.cardinalities[v]}")
+
+
+def binary_pairwise_tables(model: Model, format_name: str) -> Tables:
+    """The tables of a model that has two labels a variable, and nothing but finite pairwise costs."""
+    check_binary(model, format_name)
     if (model.observed >= 0).any():
         raise cannot_hold(format_name, "evidence")
     tables = Tables.of(model)

@@ -124,14 +124,21 @@ def as_knapsacks(model: Model, format_name: str) -> tuple[Model, list[Knapsack]]
     return _extended(model, added, tables), knapsacks
 
 
+def first_terms(rows: Constraints, row: Ints) -> Ints:
+    """Where each variable's terms start in each row."""
+    return np.flatnonzero(np.diff(row, prepend=-1) | np.diff(rows.variables, prepend=-1))
+
+
 def _extreme_sums(rows: Constraints, cardinalities: Ints) -> Iterator[Floats]:
     """Each row's lowest sum, and then each row's highest."""
     row = rows.row_of_terms()
-    firsts = np.flatnonzero(np.diff(row, prepend=-1) | np.diff(rows.variables, prepend=-1))
+    firsts = first_terms(rows, row)
     has_all_labels = np.diff(firsts, append=len(row)) == cardinalities[rows.variables[firsts]]
     for pick in (np.minimum, np.maximum):
         ends = pick.reduceat(rows.coefficients, firsts)
-        yield np.bincount(row[firsts], np.where(has_all_labels, ends, pick(ends, 0)), rows.num_rows)
+        yield np.bincount(row[firsts], np.where(has_all_labels, ends, pick(ends, 0)), rows.num_rows).astype(
+            float
+        )
 
 
 def _extended(model: Model, added: int, tables: list[tuple[Ints, Floats]]) -> Model:

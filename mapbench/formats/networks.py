@@ -95,6 +95,13 @@ class _Copy:
         return Model.from_factors(**fields)
 
 
+def _xml(root: ElementTree.Element) -> str:
+    try:
+        return ElementTree.tostring(root, "unicode")
+    except RecursionError:
+        raise ModelError("its elements are nested too deeply") from None
+
+
 def _loaded(text: str, loader: str) -> Any:
     network = require("pyagrum", "pyagrum").BayesNet()
     with tempfile.TemporaryDirectory() as folder:
@@ -145,7 +152,7 @@ def read_xmlbif(source: Source) -> Model:
         # pyAgrum repeats the states in a property, and would believe that over the outcomes.
         variable[:] = [part for part in variable if part.tag != "PROPERTY"]
     families = ([(part.text or "").strip() for part in table] for table in root.iter("DEFINITION"))
-    return copy.model(ElementTree.tostring(root, "unicode"), "loadBIFXML", sizes, families)
+    return copy.model(_xml(root), "loadBIFXML", sizes, families)
 
 
 def read_xdsl(source: Source) -> Model:
@@ -179,7 +186,7 @@ def read_xdsl(source: Source) -> Model:
         raise ModelError("it is a dynamic network; unroll it first")
     if root.find("extensions/genie") is None:
         root[:] = [*root.iterfind("nodes"), ElementTree.fromstring("<extensions><genie/></extensions>")]
-    return copy.model(ElementTree.tostring(root, "unicode"), "loadXDSL", sizes, families)
+    return copy.model(_xml(root), "loadXDSL", sizes, families)
 
 
 @functools.cache

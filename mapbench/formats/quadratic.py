@@ -51,13 +51,19 @@ class _Triples(Lines):
 
     has_counts, _passed = False, 0
 
+    def blocks(self) -> Iterator[bytes]:
+        """Commas may separate the columns, since one within a number makes a column too many."""
+        return (block.replace(b",", b" ") for block in super().blocks())
+
     def parse(self, block: bytes) -> Decimals:
         parsed, starts = super().parse(block), token_starts(block)
         firsts = np.concatenate([[0], np.searchsorted(starts, line_ends(block)), [len(starts)]])
         widths, firsts = np.diff(firsts), firsts[:-1] + self._passed
         is_header = (firsts == 0) & (widths == 2)
         if parsed.complete and (i := first_true((widths != 0) & (widths != 3) & ~is_header)) is not None:
-            raise self.error(firsts[i], f"expected the three numbers 'i j J', not {widths[i]}")
+            raise self.error(
+                firsts[i], f"expected the three numbers 'i j J', with a point for decimals, not {widths[i]}"
+            )
         self.has_counts |= bool(is_header.any())
         self._passed += len(starts)
         return parsed

@@ -53,7 +53,7 @@ def independent_set_of(given: Any, weight: Any) -> dict[str, Any]:
     if values.shape != (graph.size,):
         raise ModelError(f"weight must have shape ({graph.size},), not {values.shape}")
     is_loop = graph.ends[:, 0] == graph.ends[:, 1]
-    counts = [graph.size, np.count_nonzero(is_loop), np.count_nonzero(~is_loop)]
+    counts = np.array([graph.size, is_loop.sum(), (~is_loop).sum()])
     return {
         "cardinalities": np.full(graph.size, 2),
         "scope_start": starts_of(np.repeat([1, 1, 2], counts)),

@@ -1,0 +1,1 @@
+"""OpenGM's HDF5 files."""
