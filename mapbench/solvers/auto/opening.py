@@ -21,7 +21,7 @@ def eliminated(
     run: Run, budget: float, largest_bucket: float = math.inf, probed_width: int = 64
 ) -> BucketTree | None:
     """The run's whole graph, if a short search finds an order within `budget` operations."""
-    plan = cheap_order(run, budget) if _looks_narrow(run, budget, probed_width) else None
+    plan = cheap_order(run, budget) if looks_narrow(run, budget, probed_width) else None
     if plan is None or plan.largest_bucket > largest_bucket:
         return None
     tree = BucketTree(run, plan, np.zeros(run.graph.num_variables, np.int32))
@@ -47,7 +47,7 @@ def eliminated_at_once(run: Run) -> bool:
     return False
 
 
-def _looks_narrow(run: Run, budget: float, width: int) -> bool:
+def looks_narrow(run: Run, budget: float, width: int = 64) -> bool:
     """Whether a few balls are cheap to eliminate, which costs far less to learn than for the whole graph."""
     graph, count = run.graph, run.graph.num_variables
     is_forest_sized = len(graph.scope) - graph.num_factors < count
