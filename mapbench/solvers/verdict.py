@@ -131,5 +131,6 @@ def _certified(run: Run, result: Result, total: Exact, allowed_gap: float) -> Re
     source = BoundSource.CERTIFICATE if suffices else result.bound_source
     if suffices and claimed_bound is not None:
         rows = tuple(row._replace(lower_bound=min(row.lower_bound, claimed_bound)) for row in result.trace)
+        rows = (*rows[:-1], rows[-1]._replace(lower_bound=claimed_bound))
         result = dataclasses.replace(result, lower_bound=claimed_bound, trace=rows)
     return dataclasses.replace(result, certificate=certificate, bound_source=source)
