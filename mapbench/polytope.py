@@ -4,10 +4,13 @@ A column μ_v(a) for each label, laid out as `graph.unary`, then a column μ_f(x
 
     Σ_a μ_v(a) = 1                         a row for each variable,
     Σ_{x: x_v = a} μ_f(x) - μ_v(a) = 0     then rows laid out as messages, which their duals are.
+
+Linear rows over the labels can be added. A soft one gets a *switch*: a column that costs its penalty, and
+lifts its sides by as much as they can be broken.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +21,80 @@ from mapbench.model.arrays import Floats, Ints, ranges_of, starts_of
 _ENTRIES_AT_ONCE = 1 << 17
 
 
+class Rows(NamedTuple):
+    """`lower <= matrix @ x <= upper`, or else the row's penalty is paid."""
+
+    matrix: sparse.csr_array
+    lower: Floats
+    upper: Floats
+    penalty: Floats
+    """+inf for a hard row."""
+
+    @classmethod
+    def of(cls, start: Ints, columns: Ints, values: Any, width: int, *sides_and_penalty: Any) -> "Rows":
+        """A single number may stand for all the values, sides or penalties."""
+        count, values = len(start) - 1, np.full(len(columns), values, float)
+        matrix = sparse.csr_array((values, columns, start), (count, width))
+        return cls(matrix, *(np.full(count, numbers, float) for numbers in sides_and_penalty))
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Rows"]) -> "Rows":
+        matrices, *fields = zip(*parts, strict=True)
+        return cls(sparse.vstack(matrices, format="csr"), *map(np.concatenate, fields))
+
+    def reach(self, cardinalities: Ints) -> tuple[Floats, Floats]:
+        """The lowest and the highest total that any labels give each row."""
+        terms, owners = self.matrix.sorted_indices().tocoo(), owners_of(cardinalities)
+        rows, variables = terms.row, owners[terms.col]
+        firsts = np.flatnonzero(np.diff(rows, prepend=-1) | np.diff(variables, prepend=-1))
+        is_full = np.diff(firsts, append=terms.nnz) == cardinalities[variables[firsts]]
+
+        def total(extreme: np.ufunc) -> Floats:
+            values = extreme.reduceat(terms.data, firsts)
+            return np.bincount(rows[firsts], np.where(is_full, values, extreme(values, 0)), len(self.lower))
+
+        return total(np.minimum), total(np.maximum)
+
+
 class Polytope(NamedTuple):
+    """Minimise `costs @ x` with `lower <= matrix @ x <= upper` and 0 <= x <= `allowed`."""
+
     matrix: sparse.csc_array
-    right_side: Floats
+    lower: Floats
+    upper: Floats
     costs: Floats
     """0 for a label that is ruled out."""
-    upper: Floats
-    """Each column's upper bound: 1, or 0 for a label that is ruled out."""
+    allowed: Floats
+    """1, or 0 for a label that is ruled out."""
+
+    def with_rows(self, rows: Rows, cardinalities: Ints) -> tuple["Polytope", Ints]:
+        """Also which of `rows` each new row comes from: a soft one gives one for each side that can break."""
+        is_soft = rows.penalty < np.inf
+        lowest, highest = rows.reach(cardinalities)
+        hard, below, above = (
+            np.flatnonzero(mask)
+            for mask in (~is_soft, is_soft & (lowest < rows.lower), is_soft & (highest > rows.upper))
+        )
+        origin = np.concatenate([hard, below, above])
+        soft, switch = np.unique(origin[len(hard) :], return_inverse=True)
+        lifts = np.concatenate([(rows.lower - lowest)[below], (rows.upper - highest)[above]])
+        switches = sparse.csc_array(
+            (lifts, (np.arange(len(hard), len(origin)), switch)), (len(origin), len(soft))
+        )
+        terms = rows.matrix[origin]
+        terms.resize(len(origin), len(self.costs))
+        return Polytope(
+            sparse.block_array([[self.matrix, None], [terms, switches]], format="csc"),
+            np.concatenate([self.lower, rows.lower[hard], rows.lower[below], np.full(len(above), -np.inf)]),
+            np.concatenate([self.upper, rows.upper[hard], np.full(len(below), np.inf), rows.upper[above]]),
+            np.concatenate([self.costs, rows.penalty[soft]]),
+            np.concatenate([self.allowed, np.ones(len(soft))]),
+        ), origin
+
+
+def owners_of(sizes: Ints) -> Ints:
+    """For runs of these sizes laid end to end, the run that each place is in."""
+    return np.repeat(np.arange(len(sizes)), sizes)
 
 
 def local_polytope(graph: Any, check: Callable[[], None], ceiling: float = sys.float_info.max) -> Polytope:
@@ -38,9 +108,7 @@ def local_polytope(graph: Any, check: Callable[[], None], ceiling: float = sys.f
     label_of_row = ranges_of(graph.unary_start[graph.scope], np.diff(starts))
     height = variables + len(label_of_row)
     signs = np.concatenate([np.ones(labels), -np.ones(len(label_of_row))])
-    rows = np.concatenate(
-        [np.repeat(np.arange(variables), graph.cardinalities), np.arange(variables, height)]
-    )
+    rows = np.concatenate([owners_of(graph.cardinalities), np.arange(variables, height)])
     columns = np.concatenate([np.arange(labels), label_of_row])
     blocks = [sparse.csc_array((signs, (rows, columns)), shape=(height, labels))]
     costs = [np.where(allowed, graph.unary, 0)]
@@ -64,9 +132,17 @@ def local_polytope(graph: Any, check: Callable[[], None], ceiling: float = sys.f
         costs.append(cost[kept])
 
     matrix = sparse.hstack(blocks, format="csc")
-    upper = np.ones(matrix.shape[1])
-    upper[:labels] = allowed
-    return Polytope(matrix, (np.arange(height) < variables).astype(float), np.concatenate(costs), upper)
+    sides, rest = (np.arange(height) < variables).astype(float), np.ones(matrix.shape[1] - labels)
+    return Polytope(matrix, sides, sides, np.concatenate(costs), np.concatenate([allowed, rest]))
+
+
+def labels_of_entries(graph: Any, factors: Ints, entries: Ints) -> tuple[Ints, Ints]:
+    """Starts, and end to end the columns of the labels that make up these entries of these factors."""
+    arities = np.diff(graph.scope_start)[factors]
+    slots = ranges_of(graph.scope_start[factors], arities)
+    variables = graph.scope[slots]
+    labels = np.repeat(entries, arities) // _strides(graph)[slots] % graph.cardinalities[variables]
+    return starts_of(arities), graph.unary_start[variables] + labels
 
 
 def _strides(graph: Any) -> Ints:

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.normal_form import normal_form
-from mapbench.runtime.thread import Leash
 from mapbench.solvers.programs.integer_program import integer_program
 from tests.strategies import any_models
 
@@ -17,11 +16,10 @@ def test_a_warm_start_is_a_feasible_point_of_about_its_own_cost(model, seed):
     labels = np.random.default_rng(seed).integers(graph.cardinalities, dtype=np.int32)
     cost = total_cost(graph, labels)
     assume(cost < math.inf)
-    program = integer_program(graph, False, cost, Leash())
+    program = integer_program(graph, False, cost, lambda: None)
     solution = program.solution_of(labels)
-    slack = program.matrix @ solution - program.right_side
-    assert (slack >= 0).all()
-    assert not slack[: program.equalities].any()
-    assert (solution <= program.upper).all()
+    totals = program.matrix @ solution
+    assert ((program.lower <= totals) & (totals <= program.upper)).all()
+    assert (solution <= program.allowed).all()
     assert program.labels_of(solution).tolist() == labels.tolist()
     assert cost * (1 - 1e-10) <= program.unit * (program.costs @ solution) <= cost * (1 + 1e-14)

@@ -48,7 +48,7 @@ def _program(model: Model) -> Program:
     if (largest := np.abs(costs).max()) >= INFINITE_COST:
         raise UnwritableError(f"solvers would take the cost {largest:g} as infinite; write .cfn instead")
     matrix = sparse.block_diag([sparse.csc_array([[1.0]]), polytope.matrix], format="csc")
-    right_side = np.concatenate([[1], polytope.right_side])
+    right_side = np.concatenate([[1], polytope.upper])
     equalities = len(right_side)
     if tables.highest_total(model.constant) >= model.cutoff:
         # The model's constant stays out of the row, where it would take digits from the costs.
@@ -63,7 +63,7 @@ def _program(model: Model) -> Program:
     add, whole = np.strings.add, len(labels)
     label_names = add(add(b"x", words(variables)), add(b"_", words(labels)))
     names = np.concatenate([[b"one"], label_names, add(b"y", words(np.arange(len(costs) - 1 - whole)))])
-    upper = np.concatenate([[possible], polytope.upper[:whole]])
+    upper = np.concatenate([[possible], polytope.allowed[:whole]])
     return Program(_COMMENT, names, costs, upper, matrix, right_side, equalities)
 
 

@@ -101,7 +101,7 @@ class ExactProgramSolver(ProgramSolver):
         """Report to `this` all that is found, and raise `OutOfTime` if stopped short."""
 
     def _round(self, run: Run, known: Ints | None, known_cost: float, seed: int, leash: Leash) -> None:
-        program = integer_program(run.graph, run.integer_costs, known_cost, leash)
+        program = integer_program(run.graph, run.integer_costs, known_cost, leash.check)
         leash.check()
         self.solve_round(
             ProgramRound(program, None if known is None else program.solution_of(known), seed, run, leash)

@@ -15,7 +15,7 @@ from mapbench.spare_memory import affordable
 
 @dataclass(frozen=True, kw_only=True)
 class CpSat(ExactProgramSolver):
-    """Clause learning with the local polytope as its LP, through OR-Tools, in exact integers."""
+    """Clause learning beside an LP, through OR-Tools, in exact integers."""
 
     name = "cpsat"
     stoppable_nonzeros = 700_000
@@ -46,19 +46,42 @@ class CpSat(ExactProgramSolver):
 
 
 def _model(this: ProgramRound) -> cp_model.CpModel:
-    """With -x read as the literal "not x", each equality is an exactly-one and each other row a clause."""
     program, matrix = this.program, this.program.matrix
     model = cp_model.CpModel()
     proto = model.proto
-    for upper in program.upper.tolist():
+    for allowed in program.allowed.tolist():
         this.leash.check()
-        proto.variables.add().domain.extend((0, upper))
-    literals = np.where(matrix.data > 0, matrix.indices, ~matrix.indices).tolist()
-    for row, (first, end) in enumerate(pairwise(matrix.indptr.tolist())):
+        proto.variables.add().domain.extend((0, allowed))
+    # With -x read as the literal "not x", a row of ±1 bounds how many of its literals are true.
+    sizes, weights = np.diff(matrix.indptr), abs(matrix).sum(axis=1)
+    negated = (weights - matrix.sum(axis=1)) // 2
+    fewest, most, counts = program.lower + negated, program.upper + negated, weights == sizes
+    kinds = np.select(
+        [
+            ~counts,
+            (fewest == 1) & (most == 1),
+            (fewest == 1) & (most >= sizes),
+            fewest > 0,
+            most == sizes - 1,
+            most == 1,
+        ],
+        ["linear", "exactly_one", "bool_or", "linear", "not_all", "at_most_one"],
+        "linear",
+    )
+    is_positive = (matrix.data > 0) != np.repeat(kinds == "not_all", sizes)
+    literals = np.where(is_positive, matrix.indices, ~matrix.indices).tolist()
+    for row, (kind, (first, end)) in enumerate(
+        zip(kinds.tolist(), pairwise(matrix.indptr.tolist()), strict=True)
+    ):
         this.leash.check()
         constraint = proto.constraints.add()
-        kind = constraint.exactly_one if row < program.equalities else constraint.bool_or
-        kind.literals.extend(literals[first:end])
+        if kind == "linear":
+            constraint.linear.vars.extend(matrix.indices[first:end].tolist())
+            constraint.linear.coeffs.extend(matrix.data[first:end].tolist())
+            sides = np.clip([program.lower[row], program.upper[row]], -weights[row] - 1, weights[row] + 1)
+            constraint.linear.domain.extend(map(int, sides))
+        else:
+            getattr(constraint, "bool_or" if kind == "not_all" else kind).literals.extend(literals[first:end])
     charged = np.flatnonzero(program.costs)
     proto.objective.vars.extend(charged.tolist())
     proto.objective.coeffs.extend(program.costs[charged].tolist())

@@ -1,22 +1,25 @@
-"""The local polytope with 0-1 columns and whole costs, for the exact back ends.
+"""A graph as a 0-1 program with whole costs, for the exact back ends.
 
-Costs are rounded down to multiples of a unit, so every bound on the program holds for the graph.
-A table [[a, b], [c, d]] on two binary variables needs one column and one row in place of four each:
-all but |a + d - b - c| moves to the labels, and that stays on one entry e, with e >= x + y - 1.
-The relaxation is as tight as before (Hammer, Hansen and Simeone 1984).
+Costs are rounded down to multiples of a unit, so every bound on the program holds for the graph. Each table
+takes its `compact` form, or else its part of the local polytope, and cliques hold the forbidden pairs.
+Any other table [[a, b], [c, d]] on two binary variables moves all but |a + d - b - c| to the labels, and that
+stays on one entry. The relaxation is as tight as before (Hammer, Hansen and Simeone 1984).
 """
 
 import math
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from mapbench.kernels.factor_graph import FactorGraph, table_sizes
-from mapbench.model.arrays import Floats, Ints, ranges_of, starts_of
-from mapbench.polytope import local_polytope
-from mapbench.runtime.thread import Leash
+from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.model.arrays import Floats, Ints, ranges_of
+from mapbench.polytope import Rows, local_polytope
+from mapbench.solvers.programs.cliques import Cliques
+from mapbench.solvers.programs.compact import compact_rows
+from mapbench.solvers.programs.entries import Entries, with_factors
 from mapbench.status import tolerance
 
 HEADROOM = 32
@@ -27,15 +30,18 @@ _LARGEST_TOTAL = 2.0**59
 
 @dataclass(frozen=True)
 class IntegerProgram:
-    """Minimise `costs @ x` over x in {0, 1} with x <= `upper`. The labels' columns come first."""
+    """Minimise `costs @ x` over 0-1 x <= `allowed`, with `lower <= matrix @ x <= upper`.
+
+    The columns are the labels, then entries of tables, then the switches of soft rows.
+    """
 
     graph: FactorGraph
     matrix: sparse.csr_array
-    """Entries of ±1."""
-    right_side: Ints
-    equalities: int
-    """So many rows hold with equality; the rest are at least their right side."""
-    upper: Ints
+    """Whole numbers, as are the finite sides."""
+    lower: Floats
+    upper: Floats
+    allowed: Ints
+    first_switch: int
     costs: Ints
     unit: float
     """What a cost of 1 here is in the graph."""
@@ -49,53 +55,68 @@ class IntegerProgram:
     def solution_of(self, labels: Ints) -> Ints:
         solution = np.zeros(len(self.costs), np.int64)
         solution[self.graph.unary_start[:-1] + labels] = 1
-        # An entry is in use when every row that holds it still lacks something.
-        satisfied = self.matrix @ solution >= self.right_side
-        solution[len(self.graph.unary) :] = (self.matrix.T @ satisfied)[len(self.graph.unary) :] == 0
+        # An entry is in use when all its rows still lack something, and a switch when any does.
+        totals, holders = self.matrix @ solution, abs(self.matrix).T
+        is_met = (self.lower <= totals) & (totals <= self.upper)
+        entries, switches = slice(len(self.graph.unary), self.first_switch), slice(self.first_switch, None)
+        solution[entries], solution[switches] = (
+            (holders @ is_met)[entries] == 0,
+            (holders @ ~is_met)[switches] > 0,
+        )
         return solution
 
 
 def integer_program(
-    graph: FactorGraph, integer_costs: bool, known_cost: float, leash: Leash
+    graph: FactorGraph, integer_costs: bool, known_cost: float, check: Callable[[], None]
 ) -> IntegerProgram:
     """`known_cost` is that of some labels, or +inf. No optimum holds a dearer term, so those are left out."""
     ceiling = min(known_cost, sys.float_info.max)
-    pairs = np.flatnonzero(table_sizes(graph) == 4)
-    tables = graph.weight[pairs, None] * graph.tables[graph.table_offset[pairs, None] + np.arange(4)]
-    ends = graph.unary_start[graph.scope[graph.scope_start[pairs, None] + np.arange(2)]]
-    plain = (tables <= ceiling).all(axis=1)
-    pairs, tables, ends = pairs[plain], tables[plain], ends[plain]
-    polytope = local_polytope(_without_factors(graph, pairs), leash.check, ceiling)
+    entries = Entries(graph, ceiling)
+    parts, is_compact = compact_rows(entries)
+    is_folded = ~is_compact & (entries.sizes == 4) & (entries.forbidden <= 1)
+    parts.append(Cliques(graph, entries.forbidden_pairs(is_compact | is_folded)).covering(check))
+    polytope = local_polytope(with_factors(graph, ~(is_compact | is_folded)), check, ceiling)
+    first_switch = len(polytope.costs)
+    polytope = polytope.with_rows(Rows.stacked(parts), graph.cardinalities)[0]
 
+    tables = entries.costs[entries.spread(is_folded)]
     terms = max(1, graph.num_variables + graph.num_factors)
-    costs = np.concatenate([polytope.costs, tables.ravel()])
+    costs = np.concatenate([polytope.costs, np.where(tables <= ceiling, tables, 0)])
+    is_forbidden = (tables > ceiling).reshape(-1, 4)
     ceiling = min(ceiling, costs.sum(), terms * costs.max(initial=0))
     costs, unit = whole_costs(costs, ceiling, terms, integer_costs)
-    costs, (a, b, c, d) = costs[: len(polytope.costs)], costs[len(polytope.costs) :].reshape(-1, 4).T
+    costs, whole_tables = costs[: len(polytope.costs)], costs[len(polytope.costs) :].reshape(-1, 4)
 
-    leash.check()
-    # The entry left with a cost is (1, 1) if the coupling is positive, else (1, 0).
-    coupling = a + d - b - c
-    first, second = ends.T
-    np.add.at(costs, first, a)
-    np.add.at(costs, first + 1, c + np.minimum(coupling, 0))
-    np.add.at(costs, second + 1, b - a)
-    coupled = np.flatnonzero(coupling)
-    count, width = len(coupled), len(costs) + len(coupled)
-    columns = np.stack([first[coupled] + 1, (second + (coupling > 0))[coupled], np.arange(len(costs), width)])
-    products = (np.tile([-1, -1, 1], count), columns.T.ravel(), 3 * np.arange(count + 1))
-    matrix = polytope.matrix.tocsr().astype(np.int64)
-    matrix.resize(matrix.shape[0], width)
+    check()
+    ends = graph.unary_start[graph.scope[graph.scope_start[:-1][is_folded, None] + np.arange(2)]]
+    products, couplings = _folded(whole_tables, is_forbidden, ends, costs, len(graph.unary))
+    polytope = polytope.with_rows(products, graph.cardinalities)[0]
     return IntegerProgram(
         graph,
-        matrix=sparse.vstack([matrix, sparse.csr_array(products, (count, width))], format="csr"),
-        right_side=np.concatenate([polytope.right_side, np.full(count, -1)]).astype(np.int64),
-        equalities=matrix.shape[0],
-        upper=np.concatenate([polytope.upper, np.ones(count)]).astype(np.int64),
-        costs=np.concatenate([costs, np.abs(coupling[coupled])]),
+        matrix=polytope.matrix.tocsr().astype(np.int64),
+        lower=polytope.lower,
+        upper=polytope.upper,
+        allowed=polytope.allowed.astype(np.int64),
+        first_switch=first_switch,
+        costs=np.concatenate([costs, couplings]),
         unit=unit,
         ceiling=ceiling / unit,
     )
+
+
+def _folded(tables: Ints, is_forbidden: Ints, ends: Ints, costs: Ints, labels: int) -> tuple[Rows, Ints]:
+    """Move what 2×2 tables can to the labels' `costs`. Returns a soft row for each rest, and its cost."""
+    signs = np.array([1, -1, -1, 1])
+    # A forbidden entry may have any cost, so it gets the one that leaves no rest.
+    a, b, c, d = (tables - is_forbidden * signs * (tables @ signs)[:, None]).T
+    coupling, (first, second) = a + d - b - c, ends.T
+    np.add.at(costs, first, a)
+    np.add.at(costs, first + 1, c + np.minimum(coupling, 0))
+    np.add.at(costs, second + 1, b - a)
+    # The entry left with a cost is (1, 1) if the coupling is positive, else (1, 0).
+    pairs = np.stack([first + 1, second + (coupling > 0)], axis=1)[coupling != 0]
+    rows = Rows.of(2 * np.arange(len(pairs) + 1), pairs.ravel(), 1, labels, -np.inf, 1, 1)
+    return rows, np.abs(coupling[coupling != 0])
 
 
 def whole_costs(costs: Floats, ceiling: float, terms: int, integer_costs: bool) -> tuple[Ints, float]:
@@ -107,16 +128,3 @@ def whole_costs(costs: Floats, ceiling: float, terms: int, integer_costs: bool) 
     whole = np.floor((np.rint(costs) if integer_costs else costs) / unit).astype(np.int64)
     divisor = max(1, int(np.gcd.reduce(whole)))
     return whole // divisor, unit * divisor
-
-
-def _without_factors(graph: FactorGraph, factors: Ints) -> FactorGraph:
-    kept = np.ones(graph.num_factors, bool)
-    kept[factors] = False
-    arities = np.diff(graph.scope_start)
-    return graph._replace(
-        scope_start=starts_of(arities[kept]),
-        scope=graph.scope[np.repeat(kept, arities)],
-        table_offset=graph.table_offset[kept],
-        weight=graph.weight[kept],
-        origin=graph.origin[kept],
-    )

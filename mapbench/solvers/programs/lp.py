@@ -50,9 +50,9 @@ def _load(run: Run, seed: int, leash: Leash) -> tuple[Polytope, highspy.Highs]:
     )
     height, width = matrix.shape
     form = (int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize), 0.0)
-    zeros, sides = np.zeros(width), (polytope.right_side, polytope.right_side)
+    zeros, sides = np.zeros(width), (polytope.lower, polytope.upper)
     arrays = (matrix.indptr, matrix.indices, matrix.data, np.zeros(width, np.int32))
-    solver.passModel(width, height, matrix.nnz, *form, zeros, zeros, polytope.upper, *sides, *arrays)
+    solver.passModel(width, height, matrix.nnz, *form, zeros, zeros, polytope.allowed, *sides, *arrays)
     return polytope, solver
 
 
@@ -110,7 +110,7 @@ class _Relaxation:
 
     def _iterate(self, unit: float, leash: Leash) -> highs.Status:
         run, solver = self.run, self.solver
-        rows = len(self.polytope.right_side)
+        rows = len(self.polytope.lower)
         highs.set_options(
             solver, simplex_iteration_limit=max(_FIRST_ITERATIONS, rows // 8, self.iterations // 2)
         )

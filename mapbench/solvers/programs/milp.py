@@ -25,7 +25,7 @@ _expression = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpress
 
 @dataclass(frozen=True, kw_only=True)
 class Milp(ExactProgramSolver):
-    """Branch and cut on the local polytope's integer program, through PuLP and HiGHS."""
+    """Branch and cut on the integer program, through PuLP and HiGHS."""
 
     name = "milp"
     stoppable_nonzeros = 30_000
@@ -48,16 +48,22 @@ def _problem(this: ProgramRound, scale: float) -> pulp.LpProblem:
     problem = pulp.LpProblem("map", pulp.LpMinimize)
     # Entries are integer too, though their labels imply it: HiGHS then finds odd-cycle cuts.
     variables = []
-    for column, upper in enumerate(program.upper.tolist()):
+    for column, allowed in enumerate(program.allowed.tolist()):
         this.leash.check()
         # PuLP 3 orders columns by name.
-        variables.append(problem.add_variable(f"x{column:010}", 0, upper, pulp.LpInteger))
+        variables.append(problem.add_variable(f"x{column:010}", 0, allowed, pulp.LpInteger))
     problem += _expression(list(zip(variables, (scale * program.costs).tolist(), strict=True)))
-    starts, columns, signs = matrix.indptr.tolist(), matrix.indices.tolist(), matrix.data.tolist()
-    for row, right_side in enumerate(program.right_side.tolist()):
+    starts, columns, values = matrix.indptr.tolist(), matrix.indices.tolist(), matrix.data.tolist()
+    for row, (lower, upper) in enumerate(zip(program.lower.tolist(), program.upper.tolist(), strict=True)):
         this.leash.check()
-        total = _expression([(variables[columns[i]], signs[i]) for i in range(starts[row], starts[row + 1])])
-        problem += total == right_side if row < program.equalities else total >= right_side
+        total = _expression([(variables[columns[i]], values[i]) for i in range(starts[row], starts[row + 1])])
+        if lower == upper:
+            problem += total == lower
+            continue
+        if lower > -math.inf:
+            problem += total >= lower
+        if upper < math.inf:
+            problem += total <= upper
     return problem
 
 
