@@ -16,7 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from mapbench.factors import Constraints
 from mapbench.model.arrays import Floats, Ints, ranges_of, starts_of
+from mapbench.model.rewriting import Slots
 
 _ENTRIES_AT_ONCE = 1 << 17
 
@@ -42,18 +44,48 @@ class Rows(NamedTuple):
         matrices, *fields = zip(*parts, strict=True)
         return cls(sparse.vstack(matrices, format="csr"), *map(np.concatenate, fields))
 
+    @classmethod
+    def of_constraints(cls, given: Constraints | None, graph: Any) -> "Rows":
+        """A side that cannot be broken is infinite, and any other is at most 1 out of reach."""
+        if given is None:
+            return cls.of(np.zeros(1, np.int64), np.empty(0, np.int64), 0, len(graph.unary), 0, 0, 0)
+        slots, columns = Slots(given, graph.cardinalities), graph.unary_start[given.variables] + given.labels
+        is_crossed = given.lower > given.upper
+        lower = np.where(is_crossed, np.inf, np.where(given.lower > slots.least, given.lower, -np.inf))
+        upper = np.where((given.upper < slots.most) & ~is_crossed, given.upper, np.inf)
+        sides = np.minimum(lower, slots.most + 1), np.maximum(upper, slots.least - 1)
+        return cls.of(given.start, columns, given.coefficients, len(graph.unary), *sides, given.penalty)
+
     def reach(self, cardinalities: Ints) -> tuple[Floats, Floats]:
         """The lowest and the highest total that any labels give each row."""
-        terms, owners = self.matrix.sorted_indices().tocoo(), owners_of(cardinalities)
-        rows, variables = terms.row, owners[terms.col]
-        firsts = np.flatnonzero(np.diff(rows, prepend=-1) | np.diff(variables, prepend=-1))
-        is_full = np.diff(firsts, append=terms.nnz) == cardinalities[variables[firsts]]
+        matrix = self.matrix.sorted_indices()
+        terms = matrix.indptr, owners_of(cardinalities)[matrix.indices], matrix.indices, matrix.data
+        slots = Slots(Constraints(*terms, *self[1:]), cardinalities)
+        return slots.least, slots.most
 
-        def total(extreme: np.ufunc) -> Floats:
-            values = extreme.reduceat(terms.data, firsts)
-            return np.bincount(rows[firsts], np.where(is_full, values, extreme(values, 0)), len(self.lower))
+    def without(self, dropped: Any) -> "Rows":
+        """With no sides where `dropped` is True."""
+        return self._replace(
+            lower=np.where(dropped, -np.inf, self.lower), upper=np.where(dropped, np.inf, self.upper)
+        )
 
-        return total(np.minimum), total(np.maximum)
+    def scales(self, largest: float) -> Floats:
+        """Powers of two, at most 1, that bring each row's coefficients within `largest`."""
+        sizes = np.full(len(self.lower), float(largest))
+        np.maximum.at(sizes, owners_of(np.diff(self.matrix.indptr)), np.abs(self.matrix.data))
+        return np.exp2(-np.ceil(np.log2(sizes / largest)))
+
+    def scaled(self, scales: Floats) -> "Rows":
+        matrix = (sparse.diags_array(scales) @ self.matrix).tocsr()
+        return Rows(matrix, scales * self.lower, scales * self.upper, self.penalty)
+
+    def coarsened(self, largest: float, cardinalities: Ints) -> "Rows":
+        """With whole coefficients within `largest`, and sides widened so that no labels break more rows."""
+        fine = self.scaled(self.scales(largest))
+        matrix = fine.matrix.rint()
+        matrix.eliminate_zeros()
+        lowest, highest = fine._replace(matrix=matrix - fine.matrix).reach(cardinalities)
+        return Rows(matrix, np.ceil(fine.lower + lowest), np.floor(fine.upper + highest), self.penalty)
 
 
 class Polytope(NamedTuple):
@@ -69,11 +101,15 @@ class Polytope(NamedTuple):
 
     def with_rows(self, rows: Rows, cardinalities: Ints) -> tuple["Polytope", Ints]:
         """Also which of `rows` each new row comes from: a soft one gives one for each side that can break."""
-        is_soft = rows.penalty < np.inf
+        is_soft, has_side = rows.penalty < np.inf, np.isfinite(rows.lower) | np.isfinite(rows.upper)
         lowest, highest = rows.reach(cardinalities)
         hard, below, above = (
             np.flatnonzero(mask)
-            for mask in (~is_soft, is_soft & (lowest < rows.lower), is_soft & (highest > rows.upper))
+            for mask in (
+                ~is_soft & has_side,
+                is_soft & (lowest < rows.lower),
+                is_soft & (highest > rows.upper),
+            )
         )
         origin = np.concatenate([hard, below, above])
         soft, switch = np.unique(origin[len(hard) :], return_inverse=True)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.normal_form import normal_form
+from mapbench.polytope import Rows
 from mapbench.solvers.programs.integer_program import integer_program
 from tests.strategies import any_models
 
@@ -16,7 +17,7 @@ def test_a_warm_start_is_a_feasible_point_of_about_its_own_cost(model, seed):
     labels = np.random.default_rng(seed).integers(graph.cardinalities, dtype=np.int32)
     cost = total_cost(graph, labels)
     assume(cost < math.inf)
-    program = integer_program(graph, False, cost, lambda: None)
+    program = integer_program(graph, Rows.of_constraints(None, graph), False, cost, lambda: None)
     solution = program.solution_of(labels)
     totals = program.matrix @ solution
     assert ((program.lower <= totals) & (totals <= program.upper)).all()

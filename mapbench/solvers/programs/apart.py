@@ -37,13 +37,15 @@ def in_child(work: Callable[[Run], Answer], run: Run) -> Answer:
 
 def _relay(child: Child, work: Callable[[Run], Answer], run: Run, leash: Leash) -> Answer:
     """The parent's side: send the task, and hand all that comes back to the run."""
-    # The count is all that a run needs of its model here.
-    model = SimpleNamespace(num_factors=run.model.num_factors)
+    # The counts are all that a run needs of its model here.
+    model = SimpleNamespace(num_factors=run.model.num_factors, num_constraints=run.model.num_constraints)
     deadline = time.time() + run.seconds_left
     with ExitStack() as cleanup, ExitStack() as pause:
         cleanup.callback(child.end)
+        given = {"rows": run.rows, "wants_proof": run.wants_proof}
         child.send(
-            "task", (work, model, run.graph, run.integer_costs, deadline, run.rng, run.threads, run.best)
+            "task",
+            (work, model, run.graph, run.integer_costs, deadline, run.rng, run.threads, run.best, given),
         )
         leash.interrupt = partial(child.send, "stop")
         while (message := child.receive())[0] != "lost":
@@ -54,6 +56,8 @@ def _relay(child: Child, work: Callable[[Run], Answer], run: Run, leash: Leash) 
                     pause.close()
                 case "details", details:
                     leash.post(run.details.update, details)
+                case "proof", proof:
+                    leash.post(setattr, run, "proof", proof)
                 case "call", (method, arguments):
                     leash.post(getattr(run, method), *arguments)
                 case "answer", answer:
@@ -79,16 +83,18 @@ class _ReportingRun(Run):
         return cost
 
     def raise_bound(self, bound: float, source: BoundSource, rounding: float | None = None) -> None:
+        if self.proof and self.proof[1] > self.bound:
+            self.link.send("proof", self.proof)
         super().raise_bound(bound, source, rounding)
         self.report("call", ("raise_bound", [bound, source, rounding]))
 
 
 def _serve(link: Link) -> None:
     """The child's side."""
-    work, model, graph, integer_costs, deadline, rng, threads, best = link.receive()[1]
+    work, model, graph, integer_costs, deadline, rng, threads, best, given = link.receive()[1]
     with Clock().running() as clock:
         budget = deadline - time.time(), rng, threads
-        run = _ReportingRun(model, graph, integer_costs, clock, *budget)
+        run = _ReportingRun(model, graph, integer_costs, clock, *budget, **given)
         run.link = link
 
         def obey(_: Leash) -> None:

@@ -10,9 +10,17 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import table_sizes
 from mapbench.model.arrays import Floats, Ints
+from mapbench.polytope import Rows
 from mapbench.result import BoundSource, StopReason
 from mapbench.runtime.clock import OutOfTime
-from mapbench.runtime.memory import memory_option, message_entries, require_indices, require_room
+from mapbench.runtime.memory import (
+    RATES,
+    bytes_needed,
+    memory_option,
+    message_entries,
+    require_indices,
+    require_room,
+)
 from mapbench.runtime.thread import Leash
 from mapbench.solvers.base import Solver
 from mapbench.solvers.programs.apart import in_child
@@ -27,12 +35,15 @@ class ProgramSolver(Solver):
     stoppable_nonzeros: ClassVar[int]
     """Up to this size the back end soon heeds a request to stop. A larger program gets its own process."""
 
+    takes_constraints = True
+
     memory_mb: float | None = memory_option()
 
     def search(self, run: Run) -> StopReason:
         graph = run.graph
-        require_room(self.name, graph, self.memory_mb)
+        require_room(self.name, graph, self.memory_mb, needed=program_bytes(self.name, run))
         nonzeros = len(graph.unary) + message_entries(graph) + table_sizes(graph) @ np.diff(graph.scope_start)
+        nonzeros += _row_terms(run)
         require_indices(self.name, nonzeros, "nonzeros")
         try:
             offer_greedy_labels(run)
@@ -88,6 +99,9 @@ class ProgramRound:
 class ExactProgramSolver(ProgramSolver):
     """The best known cost sets the program's precision, so a cheaper answer can call for another round."""
 
+    largest_coefficient: ClassVar[float]
+    """Of a constraint. A row with a larger one is rounded outwards."""
+
     def solve_program(self, run: Run) -> None:
         while True:
             known_cost = run.best_cost
@@ -101,11 +115,21 @@ class ExactProgramSolver(ProgramSolver):
         """Report to `this` all that is found, and raise `OutOfTime` if stopped short."""
 
     def _round(self, run: Run, known: Ints | None, known_cost: float, seed: int, leash: Leash) -> None:
-        program = integer_program(run.graph, run.integer_costs, known_cost, leash.check)
+        rows = Rows.of_constraints(run.rows, run.graph)
+        rows = rows.coarsened(self.largest_coefficient, run.graph.cardinalities)
+        program = integer_program(run.graph, rows, run.integer_costs, known_cost, leash.check)
         leash.check()
         self.solve_round(
             ProgramRound(program, None if known is None else program.solution_of(known), seed, run, leash)
         )
+
+
+def program_bytes(solver: str, run: Run) -> float:
+    return bytes_needed(solver, run.graph) + RATES[solver].nonzero * _row_terms(run)
+
+
+def _row_terms(run: Run) -> int:
+    return len(run.rows.labels) + run.rows.num_rows if run.rows else 0
 
 
 def draw_seed(run: Run) -> int:

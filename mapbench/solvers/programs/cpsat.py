@@ -8,8 +8,7 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 from mapbench.runtime.clock import OutOfTime
-from mapbench.runtime.memory import bytes_needed
-from mapbench.solvers.programs.base import ExactProgramSolver, ProgramRound
+from mapbench.solvers.programs.base import ExactProgramSolver, ProgramRound, program_bytes
 from mapbench.spare_memory import affordable
 
 
@@ -19,6 +18,7 @@ class CpSat(ExactProgramSolver):
 
     name = "cpsat"
     stoppable_nonzeros = 700_000
+    largest_coefficient = 2.0**53
 
     def solve_round(self, this: ProgramRound) -> None:
         model, solver, costs = _model(this), _solver(this), this.program.costs
@@ -95,7 +95,7 @@ def _solver(this: ProgramRound) -> cp_model.CpSolver:
     solver = cp_model.CpSolver()
     parameters = solver.parameters
     # Each worker has its own copy of the program, so there are no more than fit.
-    copy = max(1.0, bytes_needed("cpsat", this.run.graph))
+    copy = max(1.0, program_bytes("cpsat", this.run))
     parameters.num_workers = max(1, int(affordable(this.run.threads * copy, share=1.0) / copy + 1e-9))
     parameters.random_seed = this.seed
     parameters.max_time_in_seconds = this.run.seconds_left

@@ -67,12 +67,13 @@ class IntegerProgram:
 
 
 def integer_program(
-    graph: FactorGraph, integer_costs: bool, known_cost: float, check: Callable[[], None]
+    graph: FactorGraph, rows: Rows, integer_costs: bool, known_cost: float, check: Callable[[], None]
 ) -> IntegerProgram:
     """`known_cost` is that of some labels, or +inf. No optimum holds a dearer term, so those are left out."""
     ceiling = min(known_cost, sys.float_info.max)
     entries = Entries(graph, ceiling)
     parts, is_compact = compact_rows(entries)
+    parts.append(rows._replace(penalty=np.where(rows.penalty > ceiling, np.inf, rows.penalty)))
     is_folded = ~is_compact & (entries.sizes == 4) & (entries.forbidden <= 1)
     parts.append(Cliques(graph, entries.forbidden_pairs(is_compact | is_folded)).covering(check))
     polytope = local_polytope(with_factors(graph, ~(is_compact | is_folded)), check, ceiling)
@@ -80,7 +81,7 @@ def integer_program(
     polytope = polytope.with_rows(Rows.stacked(parts), graph.cardinalities)[0]
 
     tables = entries.costs[entries.spread(is_folded)]
-    terms = max(1, graph.num_variables + graph.num_factors)
+    terms = max(1, graph.num_variables + graph.num_factors + np.isfinite(rows.penalty).sum())
     costs = np.concatenate([polytope.costs, np.where(tables <= ceiling, tables, 0)])
     is_forbidden = (tables > ceiling).reshape(-1, 4)
     ceiling = min(ceiling, costs.sum(), terms * costs.max(initial=0))

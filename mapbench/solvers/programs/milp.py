@@ -29,6 +29,7 @@ class Milp(ExactProgramSolver):
 
     name = "milp"
     stoppable_nonzeros = 30_000
+    largest_coefficient = 2.0**18
 
     def solve_round(self, this: ProgramRound) -> None:
         program = this.program

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mapbench.kernels.dual_bound import message_starts
+from mapbench.kernels.factor_graph import cheapest_labels
 from mapbench.kernels.messages.decoding import Guide
 from mapbench.kernels.messages.min_sum import scratch_for
 from mapbench.kernels.reduction.propagation import arc_consistent
@@ -24,6 +25,10 @@ def offer_greedy_labels(run: Run) -> None:
 
 def offer_rounded_labels(run: Run, marginals: Floats, messages: Floats) -> None:
     """Fix the surest variables first, keeping arc consistency, then polish one variable at a time."""
+    if run.rows:
+        # What follows sees only the tables.
+        cheapest_labels(run.graph.unary_start, -marginals, heaviest := run.initial_labels())
+        run.offer(heaviest)
     if (graph := arc_consistent(run.graph, run.incidence, run.slices())) is None:
         return
     sureness = np.minimum(np.maximum.reduceat(marginals, graph.unary_start[:-1]), SETTLED)
