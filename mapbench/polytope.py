@@ -40,6 +40,10 @@ class Rows(NamedTuple):
         return cls(matrix, *(np.full(count, numbers, float) for numbers in sides_and_penalty))
 
     @classmethod
+    def none(cls, width: int) -> "Rows":
+        return cls(sparse.csr_array((0, width)), *np.empty((3, 0)))
+
+    @classmethod
     def stacked(cls, parts: Sequence["Rows"]) -> "Rows":
         matrices, *fields = zip(*parts, strict=True)
         return cls(sparse.vstack(matrices, format="csr"), *map(np.concatenate, fields))
@@ -48,7 +52,7 @@ class Rows(NamedTuple):
     def of_constraints(cls, given: Constraints | None, graph: Any) -> "Rows":
         """A side that cannot be broken is infinite, and any other is at most 1 out of reach."""
         if given is None:
-            return cls.of(np.zeros(1, np.int64), np.empty(0, np.int64), 0, len(graph.unary), 0, 0, 0)
+            return cls.none(len(graph.unary))
         slots, columns = Slots(given, graph.cardinalities), graph.unary_start[given.variables] + given.labels
         is_crossed = given.lower > given.upper
         lower = np.where(is_crossed, np.inf, np.where(given.lower > slots.least, given.lower, -np.inf))
@@ -172,13 +176,12 @@ def local_polytope(graph: Any, check: Callable[[], None], ceiling: float = sys.f
     return Polytope(matrix, sides, sides, np.concatenate(costs), np.concatenate([allowed, rest]))
 
 
-def labels_of_entries(graph: Any, factors: Ints, entries: Ints) -> tuple[Ints, Ints]:
-    """Starts, and end to end the columns of the labels that make up these entries of these factors."""
+def slots_of_entries(graph: Any, factors: Ints, entries: Ints) -> tuple[Ints, Ints, Ints]:
+    """These entries of these factors as their starts, and end to end their slots and those slots' labels."""
     arities = np.diff(graph.scope_start)[factors]
     slots = ranges_of(graph.scope_start[factors], arities)
-    variables = graph.scope[slots]
-    labels = np.repeat(entries, arities) // _strides(graph)[slots] % graph.cardinalities[variables]
-    return starts_of(arities), graph.unary_start[variables] + labels
+    labels = np.repeat(entries, arities) // _strides(graph)[slots] % graph.cardinalities[graph.scope[slots]]
+    return starts_of(arities), slots, labels
 
 
 def _strides(graph: Any) -> Ints:

@@ -12,8 +12,6 @@ from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.model.arrays import Floats, Ints
 
 _SWEEPS = 2
-_OVERSHOOT = 1.5
-"""Any factor below 2 converges."""
 
 
 class FlatRows(NamedTuple):
@@ -47,7 +45,7 @@ def ascend(rows: FlatRows, multipliers: Floats, shifted: Floats, centre: Floats,
                     largest = max(largest, value * value)
                 sides, least = (
                     (rows.lower[row], rows.upper[row]),
-                    (max(curvature, largest) or 1.0) / _OVERSHOOT,
+                    max(curvature, largest) or 1.0,
                 )
                 step = _step(multipliers[row], total, sides[0], sides[1], least)
                 if step == 0:
@@ -58,7 +56,7 @@ def ascend(rows: FlatRows, multipliers: Floats, shifted: Floats, centre: Floats,
                     value, place = rows.values[term], shifted[rows.columns[term]]
                     moved = place - step * value
                     curvature += value * value * ((max(place, moved) > 0) & (min(place, moved) < 1))
-                step = _step(multipliers[row], total, sides[0], sides[1], max(least, curvature / _OVERSHOOT))
+                step = _step(multipliers[row], total, sides[0], sides[1], max(least, curvature))
                 multipliers[row] += step
                 for term in terms:
                     shifted[rows.columns[term]] -= step * rows.values[term]

@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from mapbench.kernels.dual_bound import message_starts
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.model.arrays import Ints, ranges_of, starts_of
-from mapbench.polytope import labels_of_entries
+from mapbench.polytope import Rows, slots_of_entries
 
 Mask = NDArray[np.bool_]
 
@@ -25,6 +26,8 @@ class Entries:
         self.is_forbidden = self.costs > ceiling
         self.is_costly = (self.costs > 0) & ~self.is_forbidden
         self.forbidden, self.costly = self.count(self.is_forbidden), self.count(self.is_costly)
+        self.message_start = message_starts(graph)
+        self.message_labels = ranges_of(graph.unary_start[graph.scope], np.diff(self.message_start))
 
     def spread(self, of_factors: NDArray) -> NDArray:
         return np.repeat(of_factors, self.sizes)
@@ -32,15 +35,22 @@ class Entries:
     def count(self, of_entries: Mask) -> Ints:
         return np.add.reduceat(of_entries, self.start[:-1], dtype=np.int64)
 
-    def labels(self, of_entries: Mask) -> tuple[Ints, Ints]:
-        """As `labels_of_entries`."""
+    def messages(self, of_entries: Mask) -> tuple[Ints, Ints]:
+        """Starts, and end to end the places among the messages of the labels that make up these entries."""
         places = np.flatnonzero(of_entries)
         factors = np.searchsorted(self.start, places, side="right") - 1
-        return labels_of_entries(self.graph, factors, places - self.start[factors])
+        start, slots, labels = slots_of_entries(self.graph, factors, places - self.start[factors])
+        return start, self.message_start[slots] + labels
+
+    def over_labels(self, rows: Rows) -> Rows:
+        """Rows whose columns were messages."""
+        terms = rows.matrix.indptr, self.message_labels[rows.matrix.indices], rows.matrix.data
+        return Rows.of(*terms, len(self.graph.unary), *rows[1:])
 
     def forbidden_pairs(self, of_factors: Mask) -> Ints:
         """(k, 2) labels."""
-        return self.labels(self.is_forbidden & self.spread(of_factors & self.is_pair))[1].reshape(-1, 2)
+        places = self.messages(self.is_forbidden & self.spread(of_factors & self.is_pair))[1]
+        return self.message_labels[places].reshape(-1, 2)
 
     @cached_property
     def only_forbids(self) -> Mask:

@@ -72,10 +72,13 @@ def integer_program(
     """`known_cost` is that of some labels, or +inf. No optimum holds a dearer term, so those are left out."""
     ceiling = min(known_cost, sys.float_info.max)
     entries = Entries(graph, ceiling)
-    parts, is_compact = compact_rows(entries)
-    parts.append(rows._replace(penalty=np.where(rows.penalty > ceiling, np.inf, rows.penalty)))
+    compact, is_compact = compact_rows(entries)
     is_folded = ~is_compact & (entries.sizes == 4) & (entries.forbidden <= 1)
-    parts.append(Cliques(graph, entries.forbidden_pairs(is_compact | is_folded)).covering(check))
+    parts = [
+        rows._replace(penalty=np.where(rows.penalty > ceiling, np.inf, rows.penalty)),
+        entries.over_labels(compact),
+        Cliques(graph, entries.forbidden_pairs(is_compact | is_folded)).covering(check),
+    ]
     polytope = local_polytope(with_factors(graph, ~(is_compact | is_folded)), check, ceiling)
     first_switch = len(polytope.costs)
     polytope = polytope.with_rows(Rows.stacked(parts), graph.cardinalities)[0]

@@ -9,12 +9,14 @@ from scipy import sparse
 
 from mapbench.kernels.cycles.pool import pool_for
 from mapbench.kernels.cycles.separation import paths_for, separate
+from mapbench.kernels.dual_bound import message_starts
 from mapbench.model.arrays import Floats, Ints
-from mapbench.polytope import Polytope, Rows, local_polytope
+from mapbench.polytope import Polytope, Rows, local_polytope, owners_of
 from mapbench.result import BoundSource
 from mapbench.solvers.auto.prove.cycle_relaxation import takes_cycles
 from mapbench.solvers.auto.prove.duals import Dual
 from mapbench.solvers.programs.cliques import Cliques
+from mapbench.solvers.programs.compact import compact_rows
 from mapbench.solvers.programs.entries import Entries, with_factors
 from mapbench.solvers.programs.rounded_labels import offer_rounded_labels
 from mapbench.solvers.programs.row_dual import RowDual
@@ -32,16 +34,22 @@ class Relaxation:
     A cut is a sum of *terms*: first the labels, and then the negated terms of `kernels.cycles`.
     """
 
-    def __init__(self, run: Run, cuts: Cuts, check: Callable[[], None]) -> None:
+    def __init__(self, run: Run, cuts: Cuts, check: Callable[[], None], compact: bool = False) -> None:
+        """With `compact`, which cannot go with cycles, tables take that form where they have one."""
         self.run, graph = run, run.graph
         self._has_cycles = cuts in ("cycles", "all") and takes_cycles(graph)
         kept, pairs = np.ones(graph.num_factors, bool), np.empty((0, 2), np.int64)
-        if cuts in ("cliques", "all") and (graph.tables == np.inf).any():
+        tables, parts = Rows.none(message_starts(graph)[-1]), []
+        if cuts in ("cliques", "all"):
             entries = Entries(graph, sys.float_info.max)
             pairs = entries.forbidden_pairs(kept)
             # Cliques imply the polytope of a table that only forbids, but cycles need its entries.
             kept = ~(entries.only_forbids & entries.is_pair) | self._has_cycles
-        self._has_message = np.repeat(
+            if compact:
+                tables, is_compact = compact_rows(entries)
+                kept, parts = ~is_compact, [entries.over_labels(tables)]
+        self._to_messages = tables.matrix
+        self._is_local = np.repeat(
             np.repeat(kept, np.diff(graph.scope_start)), graph.cardinalities[graph.scope]
         )
         local = local_polytope(with_factors(graph, kept), check)
@@ -49,7 +57,8 @@ class Relaxation:
         is_crossed = run.rows.lower > run.rows.upper if run.rows else False
         self._rows = Rows.of_constraints(run.rows, graph).without(is_crossed)
         self._scales = self._rows.scales(1)
-        self._base, self._origin = local.with_rows(self._rows.scaled(self._scales), graph.cardinalities)
+        rows = Rows.stacked([self._rows.scaled(self._scales), *parts])
+        self._base, self._origin = local.with_rows(rows, graph.cardinalities)
         self._terms = self._term_columns(local)
         self._keys = run.rng.integers(1 << 40, size=self._terms.shape[0])
         self._cliques = Cliques(graph, pairs)
@@ -62,6 +71,16 @@ class Relaxation:
     @property
     def first_cut(self) -> int:
         return len(self._base.lower)
+
+    @property
+    def has_triangle(self) -> bool:
+        """Whether a clique spans three variables. Else the cliques are no tighter than the local polytope."""
+        graph, cliques = self.run.graph, self._cuts[np.flatnonzero(self._is_clique())]
+        owners, firsts = owners_of(graph.cardinalities)[cliques.indices], cliques.indptr[:-1]
+        low, high = (
+            np.repeat(e.reduceat(owners, firsts), np.diff(cliques.indptr)) for e in (np.minimum, np.maximum)
+        )
+        return bool(((low < owners) & (owners < high)).any())
 
     def polytope(self) -> Polytope:
         base, cuts = self._base, self.cut_rows(0)
@@ -89,17 +108,19 @@ class Relaxation:
     def dual(self, multipliers: Floats) -> RowDual:
         of_cuts, first_row = multipliers[self.first_cut :], self.first_cut - len(self._origin)
         graph, is_clique = self.run.graph, self._is_clique()
-        messages, labels = np.zeros(len(self._has_message)), len(graph.unary)
-        messages[self._has_message] = -multipliers[graph.num_variables : first_row]
+        labels, count = len(graph.unary), len(self._scales)
+        of_rows = np.zeros(count + self._to_messages.shape[0])
+        np.add.at(of_rows, self._origin, multipliers[first_row : self.first_cut])
+        messages = of_rows[count:] @ self._to_messages
+        messages[self._is_local] = -multipliers[graph.num_variables : first_row]
         cliques, cycles = (np.flatnonzero((of_cuts > 0) & kind) for kind in (is_clique, ~is_clique))
         terms = self._cuts[cycles]
-        of_rows = np.bincount(self._origin, multipliers[first_row : self.first_cut], len(self._scales))
         return RowDual(
             Dual(messages, terms.indptr, terms.indices - labels, of_cuts[cycles]),
             self._cuts[cliques][:, :labels],
             of_cuts[cliques],
             self._rows,
-            of_rows * self._scales,
+            of_rows[:count] * self._scales,
         )
 
     def report(self, multipliers: Floats, point: Floats | None = None) -> float:
@@ -107,7 +128,7 @@ class Relaxation:
         run, dual = self.run, self.dual(multipliers)
         bound = dual.bound(run.graph)
         if run.wants_proof and run.safe_bound(bound) > (run.proof[1] if run.proof else 0):
-            run.proof = [[dual.step(run.graph)]], run.safe_bound(bound)
+            run.proof = [dual.steps(run.graph)], run.safe_bound(bound)
         run.raise_bound(bound, BoundSource.DUAL)
         if point is not None and bound > -np.inf and not run.gap_closed:
             offer_rounded_labels(run, point[: len(run.graph.unary)].clip(0, 1), dual.tables.messages)

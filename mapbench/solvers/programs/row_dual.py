@@ -30,14 +30,16 @@ class RowDual(NamedTuple):
     row_multipliers: Floats
     """Positive on a row's upper side, and negative on its lower."""
 
-    def step(self, graph: FactorGraph) -> Step:
+    def steps(self, graph: FactorGraph) -> list[Step]:
         step = self.tables.step()
         if len(self.clique_multipliers):
             # A proof counts only the labels of variables that have a choice.
             places = np.cumsum(np.repeat(graph.cardinalities > 1, graph.cardinalities)) - 1
             step["cliques"], step["clique_start"] = places[self.cliques.indices], self.cliques.indptr
             step["clique_multipliers"] = self.clique_multipliers
-        return step | ({"row_multipliers": self._usable()} if len(self.row_multipliers) else {})
+        return (
+            [{"step": "rows", "multipliers": self._usable()}, step] if len(self.row_multipliers) else [step]
+        )
 
     def bound(self, graph: FactorGraph) -> float:
         """Less all that rounding can have added. -inf if a number is not finite."""

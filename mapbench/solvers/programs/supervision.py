@@ -25,3 +25,10 @@ def supervise(run: Run, work: Callable[[Leash], Answer]) -> Answer:
     if not has_ended:
         raise OutOfTime
     return thread.answer()
+
+
+def take_turns(run: Run) -> None:
+    """For work on the run's own thread, in place of a leash's `check`."""
+    run.pause()
+    if run.out_of_time:
+        raise OutOfTime
