@@ -1,6 +1,7 @@
 """What the three solvers share: the memory limit, and the exact ones' rounds of solving."""
 
 import math
+import threading
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +22,7 @@ from mapbench.runtime.memory import (
     require_indices,
     require_room,
 )
-from mapbench.runtime.thread import Leash
+from mapbench.runtime.thread import POLL_SECONDS, Leash
 from mapbench.solvers.base import Solver
 from mapbench.solvers.programs.apart import in_child
 from mapbench.solvers.programs.integer_program import IntegerProgram, integer_program
@@ -86,6 +87,14 @@ class ProgramRound:
         # With a start in hand that is the back end's mistake.
         if self.start is None:
             self._post_bound(math.inf)
+
+    def wait_for_turn(self) -> None:
+        """Hold the back end's thread for as long as the run pauses."""
+        resumed = threading.Event()
+        self.leash.post(self.run.pause)
+        self.leash.post(resumed.set)
+        while not (resumed.wait(POLL_SECONDS) or self.leash.stopped):
+            pass
 
     def counted(self, **counts: float) -> None:
         for name, count in counts.items():

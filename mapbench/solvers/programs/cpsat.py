@@ -25,7 +25,14 @@ class CpSat(ExactProgramSolver):
         # CP-SAT shows its integer bound as a double, after adding an offset that may be as large as this.
         largest = float(np.abs(costs).sum())
         allowance = 8 * sys.float_info.epsilon * largest
-        solver.best_bound_callback = lambda bound: this.bounded(bound - allowance)
+
+        def take_bound(bound: float) -> None:
+            this.bounded(bound - allowance)
+            this.wait_for_turn()
+
+        solver.best_bound_callback = take_bound
+        # Its log is the only call that presolve makes.
+        solver.log_callback = lambda _: this.wait_for_turn()
         this.leash.interrupt = solver.stop_search
         this.leash.check()
 
@@ -98,8 +105,8 @@ def _solver(this: ProgramRound) -> cp_model.CpSolver:
     copy = max(1.0, program_bytes("cpsat", this.run))
     parameters.num_workers = max(1, int(affordable(this.run.threads * copy, share=1.0) / copy + 1e-9))
     parameters.random_seed = this.seed
-    parameters.max_time_in_seconds = this.run.seconds_left
-    parameters.catch_sigint_signal = False
+    parameters.catch_sigint_signal = parameters.log_to_stdout = False
+    parameters.log_search_progress = True
     # The gap limits are tested in doubles, and meeting one also reads OPTIMAL.
     parameters.absolute_gap_limit = parameters.relative_gap_limit = 0
     # Proofs come from the LP, so it gets every clause from the start. The default portfolio for a
@@ -122,3 +129,4 @@ class _Incumbents(cp_model.CpSolverSolutionCallback):
     def on_solution_callback(self) -> None:
         labels = len(self._round.program.graph.unary)
         self._round.found(np.fromiter(self.response_proto.solution, np.int64, labels))
+        self._round.wait_for_turn()

@@ -9,35 +9,32 @@ from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.run import Run
 from mapbench.spare_memory import fits
 
-_MOST_ENTRIES = 4_000_000
+_MOST_ENTRIES = 16_000_000
 """Of the tables, each of which is read whole."""
 _QUICK_SIMPLEX, _LARGEST_SIMPLEX = 40_000, 1_000_000
 """Nonzeros: where it ends about as soon as the first-order method; and where it still takes its turns."""
+_SIMPLEX_BYTES = 600
 
 
 def share(problem: Subproblem) -> float:
-    """For a model without constraints."""
     return float(problem.size <= _MOST_ENTRIES and bool((problem.graph.tables == np.inf).any()))
 
 
 def rounds(run: Run) -> Generator[None, None, None]:
     """A first-order method has nearly the bound early. The simplex method ends on it, and on a vertex."""
     with run.clock.paused():
-        from mapbench.solvers.programs.base import program_bytes
         from mapbench.solvers.programs.proximal import proximal_rounds
         from mapbench.solvers.programs.relaxation import Relaxation
         from mapbench.solvers.programs.simplex import simplex_rounds
         from mapbench.solvers.programs.supervision import take_turns
 
-    if not fits(program_bytes("lp", run)):
-        raise MemoryError("the linear program does not fit")
     relaxation = Relaxation(run, "cliques", partial(take_turns, run), compact=True)
     if not (run.rows or relaxation.has_triangle):
         return
     nonzeros = relaxation.polytope().matrix.nnz
-    for method in [proximal_rounds] * (nonzeros > _QUICK_SIMPLEX) + [simplex_rounds] * (
-        nonzeros <= _LARGEST_SIMPLEX
-    ):
+    methods = [proximal_rounds] * (nonzeros > _QUICK_SIMPLEX)
+    methods += [simplex_rounds] * (nonzeros <= _LARGEST_SIMPLEX and fits(_SIMPLEX_BYTES * nonzeros))
+    for method in methods:
         for _ in method(relaxation):
             run.pause()
             yield
