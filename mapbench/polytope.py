@@ -65,7 +65,7 @@ class Rows(NamedTuple):
         matrix = self.matrix.sorted_indices()
         terms = matrix.indptr, owners_of(cardinalities)[matrix.indices], matrix.indices, matrix.data
         slots = Slots(Constraints(*terms, *self[1:]), cardinalities)
-        return slots.least, slots.most
+        return slots.least.astype(float), slots.most.astype(float)
 
     def without(self, dropped: Any) -> "Rows":
         """With no sides where `dropped` is True."""

@@ -22,7 +22,7 @@ class Cliques:
         matrix = sparse.csr_array((np.ones(pairs.size, bool), ends), (count, count))
         start, others = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
         self._conflicts = Conflicts(start, others, owners_of(graph.cardinalities), graph.unary_start)
-        self._rivals = int(np.diff(start).max(initial=0) + graph.cardinalities.max(initial=0))
+        self._rivals = int(np.diff(start).max(initial=0) + graph.cardinalities.max(initial=1))
 
     def covering(self, check: Callable[[], None]) -> Rows:
         """Large cliques that together hold every forbidden pair."""
