@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from mapbench.api import DEFAULT_TIME_LIMIT
-from mapbench.errors import UnsupportedModelError
 from mapbench.model import Model
 from mapbench.model.evidence import Assignment
 from mapbench.options import Options, option
@@ -21,7 +20,7 @@ from mapbench.solvers.ranking.found import Found
 from mapbench.solvers.ranking.search import affordable_order, rank
 from mapbench.solvers.ranking.spread import Spread
 from mapbench.solvers.run import Run
-from mapbench.solvers.start import Budget, check_model
+from mapbench.solvers.start import Budget, check_model, run_on
 from mapbench.status import rounded_down
 
 _NAME = "best-k"
@@ -80,7 +79,11 @@ def best_k(
         begun: list[tuple[Run, Found | Spread]] = []
 
         def work() -> StopReason:
-            run, plan = _set_up(attempt, model)
+            run = attempt.set_up(registry.configured("auto", {}) if model.constraints else None)
+            if (plan := affordable_order(run)) is None and run.rewriting:
+                # Only regions will be eliminated, and each has a smaller rewriting of its own.
+                run = run_on(model, clock, budget)
+                run.start = labels
             ranker = Found(run, count, window) if distance == 1 else Spread(run, count, window, distance)
             run.offer(run.initial_labels())
             if run.bound == math.inf:
@@ -112,14 +115,3 @@ def best_k(
     ranking.stop_reason = StopReason.INTERRUPTED if ctrl_c.pressed else stop_reason
     ranking.next_bound = math.inf if rest >= model.cutoff else rounded_down(rest)
     return ranking
-
-
-def _set_up(attempt: Attempt, model: Model) -> tuple[Run, Any]:
-    """Constraints become tables if those can be eliminated, and are otherwise as `auto` likes them."""
-    try:
-        if (plan := affordable_order(run := attempt.set_up())) or not model.constraints:
-            return run, plan
-    except UnsupportedModelError:
-        if not model.constraints:
-            raise
-    return attempt.set_up(registry.configured("auto", {})), None

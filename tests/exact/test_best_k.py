@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import mapbench as mb
 from mapbench import ranking
-from mapbench.solvers.ranking import cells, listing, parts, spread
+from mapbench.solvers.ranking import cells, far_rank, listing, narrow, spread
 from tests import oracle
 from tests.strategies import any_penalised_models, constrained_models, models
 
@@ -65,9 +65,10 @@ def test_all_within_reach_of_the_optimum(model, within):
 
 
 @settings(max_examples=settings().max_examples // 2)
-@given(ANY, st.sampled_from([1, 3, 8]), st.sampled_from([0, 1, 3]))
-def test_the_method_for_wide_models(model, k, region):
+@given(ANY, st.sampled_from([1, 3, 8]), st.sampled_from([0, 1, 3]), st.sampled_from([8, 1e7]))
+def test_the_method_for_wide_models(model, k, region, operations):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(narrow, "REGION_OPERATIONS", operations)
         patch.setattr(ranking, "affordable_order", lambda _: None)
         patch.setattr(cells, "_REGION_SIZE", region)
         patch.setattr(cells, "_REGION_SIZE_PER_RANK", 0)
@@ -80,6 +81,7 @@ def test_the_method_for_distances_beyond_the_list(model, k, distance, is_wide):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(spread.Spread, "sift", lambda *_: None)
         if is_wide:
+            patch.setattr(far_rank, "_REGION_SIZE", 1 - 2 * distance)
             patch.setattr(ranking, "affordable_order", lambda _: None)
         results = mb.best_k(model, k, min_distance=distance, threads=1)
     assert_true_ranks(model, results, k, distance, proved=is_within_floats(model) and not is_wide)
@@ -109,7 +111,7 @@ def test_a_wide_model_is_ranked_as_elimination_ranks_it(monkeypatch):
     model = oracle.spin_glass(12, 12, field=1.0)
     wanted = [result.energy for result in mb.best_k(model, 8)]
     monkeypatch.setattr(ranking, "affordable_order", lambda _: None)
-    monkeypatch.setattr(parts, "REGION_OPERATIONS", 1000)
+    monkeypatch.setattr(narrow, "REGION_OPERATIONS", 1000)
     results = mb.best_k(model, 8, threads=1)
     assert [(result.energy, result.status) for result in results] == [(e, "optimal") for e in wanted]
 

@@ -1,16 +1,69 @@
-"""Dynamic programming down a bucket tree, with a counter for each distance that is still owed."""
+"""The best assignment of a narrow model that differs enough from some answers, given prices on agreeing.
+
+Few labels lie within the Lagrangian gap of the priced model's best. Dynamic programming over those, with a
+counter for each distance that is still owed, closes the gap.
+"""
 
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from mapbench.model.arrays import Floats, Ints
 from mapbench.runtime.clock import OutOfTime
-from mapbench.solvers.exact.bucket_tree import BucketTree
+from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree
+from mapbench.solvers.ranking.distances import Distances
+from mapbench.solvers.ranking.narrow import REGION_OPERATIONS, Narrow, narrow_part
+from mapbench.spare_memory import affordable
+
+_FIRST_LABELS, _FIRST_BEAM, _WIDEST_BEAM, _GROWTH = 32, 256, 1 << 20, 4
 
 
-def lowest_far_enough(
+def counted(
+    narrow: Narrow, distances: Distances, prices: Floats, target: Callable[[], float]
+) -> Iterator[tuple[Ints | None, float]]:
+    """The best labels and a bound on the cost, from ever more labels and an ever wider beam."""
+    run, (added, paid) = narrow.run, distances.priced(prices)
+    if (priced := narrow.minimised(added, calibrated=True)).cost == math.inf:
+        yield None, math.inf
+        return
+    entries, held = narrow.layout()
+    rises = priced.tree.calibrate(MINIMISE)[: len(entries)]
+    error = priced.cost - priced.bound(0.0) + 8 * sys.float_info.epsilon * (len(prices) + 1) * paid
+    ladder = np.sort(rises[(rises > 4 * error) & (rises < np.inf)])
+    labels, beam = _FIRST_LABELS + 2 * distances.least, _FIRST_BEAM
+    while beam <= _WIDEST_BEAM:
+        gap = max(0.0, target() - (priced.cost - paid)) + 8 * error + sys.float_info.min
+        most = min(gap, ladder[labels] + 4 * error if labels < len(ladder) else sys.float_info.max)
+        alive = np.zeros(len(run.graph.unary), bool)
+        alive[held] = alive[entries[rises <= most]] = True
+        if not (few := narrow_part(run, alive, 10 * narrow.plan.operations + REGION_OPERATIONS)):
+            return
+        minimised, (kept, fixed), graph = few.minimised(added), few.layout(), few.part.graph
+        state_bytes = 8 * graph.num_variables + 64 * (len(prices) + 8) * int(
+            graph.cardinalities.max(initial=1)
+        )
+        room = math.ceil(affordable(beam * state_bytes, 0.25) / state_bytes)
+        best, rise = None, math.inf
+        if minimised.cost < math.inf:
+            differs = np.pad(distances.differs(kept), [(0, len(graph.unary) - len(kept)), (0, 0)])
+            owed = distances.least - distances.differs(fixed).sum(axis=0)
+            best, rise = _lowest_far_enough(minimised.tree, differs, owed, prices, gap, room)
+        inside = minimised.bound(rise, graph.num_variables * (len(prices) + 2))
+        if (outside := float(rises.min(initial=np.inf, where=rises > most))) < math.inf:
+            # Calibration rounds on the way down as well.
+            outside = 2 * priced.bound(outside) - (priced.cost + outside)
+        yield (
+            None if best is None else few.lift(best[None])[0],
+            distances.unpriced(min(inside, outside), paid),
+        )
+        if room < beam or min(inside, outside) >= min(priced.cost + gap, target() + paid) - 16 * error:
+            return
+        labels, beam = (_GROWTH * labels, 2 * beam) if outside <= inside else (labels, _GROWTH * beam)
+
+
+def _lowest_far_enough(
     tree: BucketTree, differs: Ints, owed: Ints, prices: Floats, most: float, beam: int
 ) -> tuple[Ints | None, float]:
     """The labels that differ from each answer in `owed` places, and a bound on the rise of all such.

@@ -7,13 +7,13 @@ import numpy as np
 from mapbench.kernels.elimination.listing import Listed, list_assignments
 from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.ranking.found import Found
-from mapbench.solvers.ranking.parts import Minimised, Narrow
+from mapbench.solvers.ranking.narrow import Minimised, Narrow
 from mapbench.spare_memory import fits, refusal
 from mapbench.status import Exact
 
 _BLOCK_TERMS, _BLOCK_ROWS = 1 << 22, 1 << 12
 _SPARE_ROWS = 1024
-"""Past those wanted, for when rounding hides their order, or constraints outside the tree rule some out."""
+"""Past those wanted, for when rounding hides their order."""
 _RESULT_SECONDS, _RESULT_BYTES = 5e-5, 1500
 """What making a `Result` of a row will take."""
 

@@ -9,7 +9,7 @@ from mapbench.solvers.exact.cheap_order import cheap_order
 from mapbench.solvers.exact.orders import Forecast
 from mapbench.solvers.ranking.found import Found
 from mapbench.solvers.ranking.listing import list_lowest
-from mapbench.solvers.ranking.parts import Minimised, Narrow
+from mapbench.solvers.ranking.narrow import Minimised, Narrow
 from mapbench.solvers.ranking.spread import Spread
 from mapbench.solvers.run import Run
 from mapbench.status import tolerance

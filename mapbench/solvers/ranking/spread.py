@@ -6,9 +6,10 @@ import numpy as np
 
 from mapbench.result import StopReason
 from mapbench.runtime.clock import OutOfTime
+from mapbench.solvers.ranking.distances import Distances
 from mapbench.solvers.ranking.found import Entry, Found, Ranks
 from mapbench.solvers.ranking.listing import list_lowest
-from mapbench.solvers.ranking.parts import Minimised, Narrow
+from mapbench.solvers.ranking.narrow import Minimised, Narrow
 from mapbench.solvers.run import Run
 from mapbench.status import Exact
 
@@ -50,7 +51,7 @@ class Spread:
         with run.clock.paused():
             from mapbench.solvers.ranking.far_rank import FarRanks
 
-        far, stop_reason = FarRanks(run, whole, self._counted, self._distance), StopReason.COMPLETED
+        far, stop_reason = FarRanks(run, whole), StopReason.COMPLETED
         while not self._is_done:
             if run.out_of_time:
                 raise OutOfTime
@@ -59,7 +60,8 @@ class Spread:
             # The best deserves more than an equal share.
             sharing = min(self._count - len(picked), _RANKS_SHARING_TIME if picked else 3)
             seconds, began = 0.9 * run.seconds_left / sharing, run.clock.seconds
-            far.search(found, answers.reshape(len(picked), len(self._counted)), seconds)
+            answers = answers.reshape(len(picked), len(self._counted))
+            far.search(found, Distances(run.graph, self._counted, answers, self._distance), seconds)
             if not found.is_settled_by(found.bound) and stop_reason != StopReason.TIME_LIMIT:
                 is_late = run.clock.seconds - began > seconds / 2
                 stop_reason = StopReason.TIME_LIMIT if is_late else StopReason.CONVERGED
