@@ -14,7 +14,7 @@ import mapbench as mb
 from mapbench.kernels.rows import state as kernels
 from mapbench.runtime.clock import Clock
 from mapbench.solvers.auto.auto import Auto
-from mapbench.solvers.rows import layout, searches
+from mapbench.solvers.rows import layout, searches, swaps
 from mapbench.solvers.rows.propagation import live_labels
 from mapbench.solvers.start import Budget, run_on
 from tests import oracle, strategies
@@ -83,6 +83,16 @@ def test_each_search_crosses_equalities(rounds, case):
     model, optimum = case()
     run = run_of(model)
     assert any(run.floor + run.best_cost == optimum for _ in itertools.islice(rounds(run), 20))
+
+
+@pytest.mark.parametrize("sides", [(4, 4), (None, 4), (12, None)])
+def test_swaps_keep_a_count_of_either_label(sides):
+    costs = np.triu(np.random.default_rng(0).integers(-100, 101, (16, 16)), 1)
+    count = mb.Linear({(v, int(sides[0] != 12)): 1 for v in range(16)}, *sides)
+    run = run_of(mb.Model.from_qubo(costs).subject_to([count]))
+    run.offer(np.arange(16) < 4)
+    assert len(list(itertools.islice(swaps.rounds(run), 3))) == 3
+    assert run.floor + run.best_cost == choice()[1]
 
 
 def test_loc_conditions_on_a_count():

@@ -15,12 +15,12 @@ from mapbench.kernels.rows.state import (
     STEP,
     WORK,
     State,
-    any_move,
     best_repair,
     change,
     excess,
     keep_record,
     move,
+    other_label,
 )
 from mapbench.kernels.support.jit import kernel
 from mapbench.kernels.support.random import below, uniform
@@ -33,7 +33,15 @@ _LONGEST_SOFT = 2
 
 @kernel
 def anneal(
-    state: State, hot: float, cold: float, first: int, steps: int, trail: Ints, rises: Floats, until: int
+    state: State,
+    hot: float,
+    cold: float,
+    candidates: int,
+    first: int,
+    steps: int,
+    trail: Ints,
+    rises: Floats,
+    until: int,
 ) -> None:
     """The `steps` after step `first`, or until the work is `until`. No hard row may be broken.
 
@@ -47,7 +55,8 @@ def anneal(
         before, allowed = levels[COST], -temperature * math.log(1 - uniform(random))
         # A high urge prefers a cheap move to one that ends the chain.
         urge, longest = 2.0 ** (5 * uniform(random) - 4), LONGEST >> below(random, 4)
-        variable, label = any_move(state)
+        variable = state.movable[below(random, len(state.movable))]
+        label = other_label(state, variable)
         length, is_kept = 0, False
         while variable >= 0:
             rise, _, more, hurts = change(state, variable, label)
@@ -66,7 +75,7 @@ def anneal(
             row = np.int64(state.broken[HARD, counts[HARD] - 1]) if counts[HARD] else counts[DEAREST]
             if is_kept or excess(state.rows, row, state.sums[row]) == 0:
                 break
-            variable, label, _ = best_repair(state, row, urge)
+            variable, label, _ = best_repair(state, row, urge, candidates)
         if is_kept:
             keep_record(state)
         else:

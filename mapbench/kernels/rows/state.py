@@ -16,8 +16,6 @@ HARD, SOFT, CHANGED, STEP, WORK, DEAREST, RISES = range(7)
 """In `counts`. The first two are of broken rows. DEAREST is the dearest soft row that the last move broke."""
 COST, RECORD, BASE, URGE = range(4)
 """In `levels`. BASE is each hard row's least weight, and URGE the weight of the cost."""
-_CANDIDATES = 256
-"""The most repairs of one row that are compared."""
 
 
 class State(NamedTuple):
@@ -175,15 +173,15 @@ def keep_record(state: State) -> None:
 
 
 @inlined
-def any_move(state: State) -> tuple[int, int]:
-    variable = np.int64(state.movable[below(state.random, len(state.movable))])
-    label = below(state.random, state.graph.cardinalities[variable] - 1)
-    return variable, label + (label >= state.labels[variable])
+def other_label(state: State, variable: int) -> int:
+    size = state.graph.cardinalities[variable]
+    label = below(state.random, size - 1) if size > 2 else 0
+    return label + (label >= state.labels[variable])
 
 
 @kernel
-def best_repair(state: State, row: int, urge: float) -> tuple[int, int, float]:
-    """Of the free variables' moves that take a broken row towards its bounds: the best, and its score.
+def best_repair(state: State, row: int, urge: float, candidates: int) -> tuple[int, int, float]:
+    """Of so many free moves that take a broken row towards its bounds: the best, and its score.
 
     The variable is -1 if there is none. Ties fall to chance.
     """
@@ -209,6 +207,6 @@ def best_repair(state: State, row: int, urge: float) -> tuple[int, int, float]:
                     best_variable, best_label, lowest = variable, label, score
                 tried += 1
             label = label + 1 if label + 1 < size else 0
-        if tried >= _CANDIDATES:
+        if tried >= candidates:
             break
     return best_variable, best_label, lowest

@@ -10,23 +10,30 @@ from mapbench.kernels.rows.state import (
     URGE,
     WORK,
     State,
-    any_move,
     best_repair,
     change,
     keep_record,
     move,
+    other_label,
 )
 from mapbench.kernels.support.jit import kernel
 from mapbench.kernels.support.random import below
 
-_SAMPLE = 32
-"""Moves that are compared where no hard row is broken."""
 _SIDEWAYS = 6
 """One in so many moves that change nothing is made."""
 
 
 @kernel
-def walk(state: State, ageing: float, tenure: int, until_feasible: bool, until: int) -> None:
+def walk(
+    state: State,
+    ageing: float,
+    tenure: int,
+    narrow: int,
+    wide: int,
+    candidates: int,
+    until_feasible: bool,
+    until: int,
+) -> None:
     """Until the work is `until`. Old weights fade as the base grows, by the share `ageing` at each rise.
 
     The cost gains weight whenever all hard rows hold, so the walk keeps to the edge of what is feasible.
@@ -39,15 +46,20 @@ def walk(state: State, ageing: float, tenure: int, until_feasible: bool, until: 
         kind = int(counts[HARD] == 0)
         if counts[kind]:
             row = np.int64(state.broken[kind, below(random, counts[kind])])
-            variable, label, lowest = best_repair(state, row, levels[URGE])
+            variable, label, lowest = best_repair(state, row, levels[URGE], candidates)
+        place = below(random, len(state.movable))
+        for _ in range(min(len(state.movable), wide if kind == SOFT else narrow)):
+            place = place + 1 if place + 1 < len(state.movable) else 0
+            other = state.movable[place]
+            if state.free_at[other] > counts[STEP]:
+                continue
+            its_label = other_label(state, other)
+            rise, strain = change(state, other, its_label)[:2]
+            score = levels[URGE] * rise + strain
+            if score < lowest and (rise < 0 or variable < 0):
+                variable, label, lowest = other, its_label, score
         if kind == SOFT:
             levels[URGE] = min(levels[URGE] * (1 + max(2 * ageing, 1e-3)), 1e6 * levels[BASE])
-            for _ in range(_SAMPLE):
-                other, its_label = any_move(state)
-                rise, strain = change(state, other, its_label)[:2]
-                score = levels[URGE] * rise + strain
-                if score < lowest and state.free_at[other] <= counts[STEP] and (rise < 0 or variable < 0):
-                    variable, label, lowest = other, its_label, score
         elif lowest > 0 or (lowest == 0 and below(random, _SIDEWAYS)):
             state.weights[row] += levels[BASE]
             levels[BASE] *= 1 + ageing

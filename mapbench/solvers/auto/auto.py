@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from mapbench.model.rewriting import Rewriting
 
 _REWRITTEN_ENTRIES, _FEW_LINKS, _MOST_LINKS = 1 << 23, 4000, 50_000
+_DENSE = 32
+"""Factors for each variable."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +37,13 @@ class Auto(Solver):
     outside: bool = option(True, help="Let cpsat help with models that resist the prover.")
 
     def rewriting(self, model: Model) -> "Rewriting | None":
-        """Where it is small beside the model. Chains that cross, as an assignment's do, soon are not."""
-        from mapbench.model.rewriting import rewritten
+        """Unless its chains are many: they are of no use where they cross, or the model is dense."""
+        from mapbench.model.rewriting import FEW_SUMS, rewritten
 
+        count = model.num_variables
+        links = FEW_SUMS * count if model.num_factors > _DENSE * count else _FEW_LINKS + count
         with contextlib.suppress(UnsupportedModelError):
-            return rewritten(model, _REWRITTEN_ENTRIES, min(_FEW_LINKS + model.num_variables, _MOST_LINKS))
+            return rewritten(model, _REWRITTEN_ENTRIES, min(int(links), _MOST_LINKS))
         return None
 
     def search(self, run: Run) -> StopReason:

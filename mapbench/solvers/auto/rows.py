@@ -13,15 +13,18 @@ from mapbench.solvers.auto.prove import cpsat_task as cpsat
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.search.plain import in_rounds
 from mapbench.solvers.auto.task import Task, Worker
-from mapbench.solvers.rows import searches
+from mapbench.solvers.rows import searches, swaps
 from mapbench.solvers.rows.link import Link
 from mapbench.solvers.run import Run
 from mapbench.solvers.start import Budget, run_on
 
-_WEIGHTING = Task("weighting", in_rounds("weighting", searches.weighting_rounds), 1, "icm", wait=1)
+_WEIGHTING = Task(
+    "weighting", in_rounds("weighting", searches.weighting_rounds), 2, "icm", wait=1, copies=True
+)
 _ROW_TASKS = (
-    Task("chains", in_rounds("chains", searches.chain_rounds), 2, "icm", wait=0, copies=True),
+    Task("swaps", in_rounds("swaps", swaps.rounds), 4, "icm", wait=0, copies=True),
     _WEIGHTING,
+    Task("chains", in_rounds("chains", searches.chain_rounds), 1, "icm", wait=4, copies=True),
     Task("cpsat", cpsat.ask, 0.5, proves=True, wait=100, repeats=False),
 )
 

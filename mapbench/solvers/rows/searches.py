@@ -15,6 +15,8 @@ from mapbench.solvers.rows.layout import offer_record, restart, state_of
 from mapbench.solvers.rows.propagation import live_labels
 from mapbench.solvers.run import Run
 
+_CANDIDATES, _WIDE, _NARROW = (32, 256, 256), (32, 256), (0, 4, 32, 32)
+"""Moves compared in a step: a row's repairs; and others, where the labels are feasible and where not."""
 _FIRST_SWEEPS, _GROWTH, _MOST_SWEEPS = 4, 1.15, 1 << 16
 _BALL_ASSIGNMENTS = 1 << 10
 """Or those of two variables, if that is more."""
@@ -57,11 +59,15 @@ def _walk(meter: Meter, state: State, work: float, until_feasible: bool) -> Iter
     """How long weights and tabus should last depends on the model, so each walk draws its own."""
     rng, end = meter.run.rng, int(state.counts[WORK] + work)
     ageing = min(0.01, 2 ** rng.uniform(-2, 3) / state.rows.num_rows)
-    tenure = int(min(len(state.movable), 2 ** rng.uniform(0, 4)))
+    tenure = int(min(len(state.movable), 2 ** rng.uniform(0, 3.5)))
+    narrow, wide, candidates = (int(rng.choice(sizes)) for sizes in (_NARROW, _WIDE, _CANDIDATES))
+    narrow *= meter.run.best is not None
     return _driven(
         meter,
         state,
-        lambda until: weighting.walk(state, ageing, tenure, until_feasible, min(until, end)),
+        lambda until: weighting.walk(
+            state, ageing, tenure, narrow, wide, candidates, until_feasible, min(until, end)
+        ),
         lambda: state.counts[WORK] >= end or (until_feasible and not state.counts[HARD]),
     )
 
@@ -91,7 +97,7 @@ def chain_rounds(run: Run) -> Generator[None, None, None]:
             )
         if len(seen := rises[: state.counts[RISES]]):
             small, usual = np.quantile(seen, [0.02, 0.3])
-            hot = usual * 2 ** run.rng.uniform(-3, 0.5)
+            hot = usual * 2 ** run.rng.uniform(-5, -1)
             cold = min(hot / 3, small / 3)
         restart(state, state.labels if run.best is None else run.best)
         sweeps = min(sweeps * _GROWTH, _MOST_SWEEPS)
@@ -99,10 +105,11 @@ def chain_rounds(run: Run) -> Generator[None, None, None]:
 
 def _anneal(meter: Meter, state: State, hot: float, cold: float, steps: int, rises: Ints) -> Iterator[None]:
     first, trail = int(state.counts[STEP]), np.empty((chains.LONGEST, 2), np.int64)
+    candidates = int(meter.run.rng.choice((4, *_CANDIDATES)))
     return _driven(
         meter,
         state,
-        lambda until: chains.anneal(state, hot, cold, first, steps, trail, rises, until),
+        lambda until: chains.anneal(state, hot, cold, candidates, first, steps, trail, rises, until),
         lambda: state.counts[STEP] == first + steps,
     )
 
