@@ -106,6 +106,7 @@ def test_all_different_compares_labels_and_is_hard_if_the_other_costs_make_it_so
     ("text", "cause"),
     [
         (wcsp("salldiff var 99"), "'salldiff', is soft"),
+        (wcsp("salldiff var -inf"), "a cost of 0 or more"),
         (wcsp("sgcc var 100 1 0 1 2"), "'sgcc', cannot be read"),
         (wcsp(">= 0 0"), "'>=', cannot be read"),
         (wcsp("clique 2" + " 1 1" * 4), "right-hand side from 1 to 1"),
