@@ -5,29 +5,29 @@ import pytest
 
 import mapbench as mb
 from mapbench.kernels.factor_graph import total_cost
-from mapbench.kernels.labels.discrepancy_search import search
-from mapbench.kernels.labels.region_layout import gather, subproblem_for
+from mapbench.kernels.labels.depth_first import ENDED, FULL, search
+from mapbench.kernels.labels.region_layout import fill, gather
 from mapbench.kernels.labels.splicing import spliced
-from mapbench.kernels.labels.table_rows import both_ways
+from mapbench.kernels.labels.workspace import Room, region_for, workspace_for
 from mapbench.solvers.start import untimed_run
+from tests.exact.tangles import tangle
 
 
-def tangle(rng, forbidden, whole):
-    sizes, factors = rng.integers(1, 6, 7), []
-    for arity in rng.choice([1, 2, 2, 2, 2, 3, 4], 16):
-        scope = rng.choice(7, arity, replace=False)
-        table = rng.integers(0, 9, sizes[scope]).astype(float) if whole else rng.random(sizes[scope])
-        table[rng.random(table.shape) < forbidden] = np.inf
-        table.flat[rng.integers(table.size)] = 0
-        factors.append((scope.tolist(), table))
-    return untimed_run(mb.Model.from_factors(sizes, factors, "costs"))[0]
+def laid_out(run, members, labels, kind=np.int64, state=4096, tables=1 << 14):
+    room = Room(len(members), 128, state, tables, 1000)
+    space, region = workspace_for(room, kind, 40), region_for(run.graph.num_variables, room)
+    space.status["variables"], space.variables["origin"] = len(members), members
+    space.status["pause_at"] = space.status["halved"] = 1 << 60
+    region.position[members] = np.arange(len(members))
+    scale = 1.0 if kind is np.int32 else 2.0**40
+    fits = gather(run.graph, run.incidence, space, region, labels, np.inf) >= 0
+    space.status["wanted"] = 1000 * scale
+    return space if fits and fill(run.graph, space, region, np.inf, scale) else None
 
 
-def laid_out(run, region, labels, room=4096):
-    problem = subproblem_for(both_ways(run.graph), run.incidence, len(region), room)
-    problem.status["variables"], problem.variables["origin"] = len(region), region
-    problem.position[region] = np.arange(len(region))
-    return problem, gather(problem, labels, np.inf)
+def finish(space):
+    while (outcome := search(space, space.status[0]["work"] + 500)) != ENDED:
+        assert outcome != FULL
 
 
 @pytest.mark.parametrize("whole", [True, False])
@@ -35,38 +35,35 @@ def laid_out(run, region, labels, room=4096):
 def test_an_unlimited_search_agrees_with_brute_force(forbidden, whole):
     rng, feasible = np.random.default_rng(1), 0
     for _ in range(40):
-        run = tangle(rng, forbidden, whole)
-        graph, region = run.graph, rng.permutation(7)[: rng.integers(5, 8)]
+        run = untimed_run(tangle(rng, rng.integers(1, 6, 7), 16, forbidden, whole))[0]
+        graph, members = run.graph, rng.permutation(7)[: rng.integers(5, 8)]
         labels = rng.integers(graph.cardinalities).astype(np.int32)
-        problem, _ = laid_out(run, region, labels)
-        status = problem.status[0]
-        status["ceiling"], status["step"], status["grain"] = 1000, 1e-9, rng.choice([1e-9, 0.3])
-        status["discrepancies"] = 1 << 40
-        while not search(problem, status["work"] + 500):
-            pass
-        labels[region] = problem.variables["best"]
+        space = laid_out(run, members, labels, np.int32 if whole else np.int64)
+        space.status["grain"] = rng.choice([0, 0.002]) * space.status["wanted"]
+        space.status["discrepancies"] = 1 << 40
+        finish(space)
+        labels[members] = space.variables["best"]
         found, lowest = total_cost(graph, labels), np.inf
-        for choice in itertools.product(*map(range, graph.cardinalities[region])):
-            labels[region] = choice
+        for choice in itertools.product(*map(range, graph.cardinalities[members])):
+            labels[members] = choice
             lowest = min(lowest, total_cost(graph, labels))
-        assert status["complete"]
         assert found == pytest.approx(lowest)
         feasible += lowest < np.inf
     assert feasible >= 10
 
 
-def test_a_search_that_skips_branches_is_not_complete():
+def test_a_search_without_discrepancies_makes_one_descent():
     run = untimed_run(mb.generate("expander", "random", n=20, degree=6, labels=4))[0]
-    problem, cost = laid_out(run, np.arange(20), np.zeros(20, np.int32))
-    problem.status["ceiling"], problem.status["grain"] = cost, 0.01
-    assert search(problem, 1 << 40)
-    assert problem.status["found"]
-    assert not problem.status["complete"]
+    space = laid_out(run, np.arange(20), np.zeros(20, np.int32))
+    finish(space)
+    assert space.status["node"] <= 21
+    assert space.status["ceiling"] < 1000 * 2**40
 
 
-def test_a_region_that_does_not_fit_is_refused():
+@pytest.mark.parametrize("room", [{"state": 200}, {"tables": 200}])
+def test_a_region_that_does_not_fit_is_refused(room):
     run = untimed_run(mb.generate("cycle", "random", n=20, labels=4))[0]
-    assert laid_out(run, np.arange(20), np.zeros(20, np.int32), room=200)[1] == -1
+    assert laid_out(run, np.arange(20), np.zeros(20, np.int32), **room) is None
 
 
 def test_splicing_takes_the_better_of_each_patch():

@@ -1,20 +1,32 @@
 """Improve labels by branch and bound on regions that grow from a costly factor."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mapbench.kernels.factor_graph import FactorGraph, factor_cost, table_sizes
-from mapbench.kernels.labels.discrepancy_search import search
-from mapbench.kernels.labels.region_layout import RegionProblem, gather, subproblem_for
+from mapbench.kernels.factor_graph import FactorGraph, factor_cost
+from mapbench.kernels.labels.depth_first import BUSY, FOUND, search
+from mapbench.kernels.labels.region_layout import fill, gather
+from mapbench.kernels.labels.workspace import (
+    REMOVED,
+    Region,
+    Room,
+    Workspace,
+    padded,
+    region_for,
+    room_for,
+    workspace_for,
+)
 from mapbench.kernels.structure.adjacency import Adjacency, Incidence
 from mapbench.kernels.support.jit import kernel, view
 from mapbench.kernels.support.random import below, random_state
 from mapbench.model.arrays import Ints
 
-_MAX_VARIABLES, _ROOM = 1000, 1 << 18
+_MAX_VARIABLES, _SLOTS, _STATE, _TABLES, _TUPLES = 1000, 1 << 14, 1 << 18, 1 << 21, 1 << 17
+_TRAIL = 1 << 21
 _LEAST_GAIN = 1e-9
-"""Of a region's cost: far above what the search's sums can lose to rounding."""
+"""Of a region's cost: far above what 64-bit costs lose to rounding."""
 _GRAIN = 0.01
 """Of a region's cost for each variable."""
 _DRAWS, _SUSPECTS = 2, 100
@@ -24,18 +36,21 @@ _HUB_DEGREE = 1000
 WALK = np.dtype(
     [
         (name, np.int64)
-        for name in ("discrepancies", "effort", "contest", "began", "until", "gains", "suspect")
+        for name in ("discrepancies", "effort", "contest", "began", "until", "gains", "suspect", "found")
     ]
     + [(name, np.float64) for name in ("size", "growth", "shrinkage", "patience", "left", "price", "step")],
     align=True,
 )
-"""A region of `size` variables gets `effort` for each number of its state: from `began` to `until`, which
+"""A region of `size` variables gets `effort` for each label of its state: from `began` to `until`, which
 is 0 between regions. A gain multiplies the size by `shrinkage` and renews the work `left` to `patience`.
 Any other region multiplies it by `growth`."""
 
 
 class Neighbourhoods(NamedTuple):
-    problem: RegionProblem
+    graph: FactorGraph
+    incidence: Incidence
+    space: Workspace
+    region: Region
     adjacency: Adjacency
     walk: np.ndarray
     frontier: Ints
@@ -45,22 +60,26 @@ class Neighbourhoods(NamedTuple):
 
 
 def neighbourhoods_for(
-    graph: FactorGraph, incidence: Incidence, adjacency: Adjacency, rng: np.random.Generator
+    graph: FactorGraph, incidence: Incidence, adjacency: Adjacency, kind: Any, rng: np.random.Generator
 ) -> Neighbourhoods:
-    """`graph` is from `both_ways`."""
-    room = max(_ROOM, 8 * int(graph.cardinalities.max()))
-    if graph.num_factors < room:
-        whole = 3 * len(graph.unary) + 2 * int(table_sizes(graph) @ np.diff(graph.scope_start))
-        room = min(room, whole + 1)
-    problem = subproblem_for(graph, incidence, min(graph.num_variables, _MAX_VARIABLES), room)
-    frontier, links = np.empty(room, np.int32), np.zeros(graph.num_variables, np.int32)
-    return Neighbourhoods(problem, adjacency, np.zeros(1, WALK), frontier, links, random_state(rng))
+    width = padded(int(graph.cardinalities.max()), kind)
+    tables = max(_TABLES, min(4 * width**2, 8 * len(graph.tables)))
+    room = Room(_MAX_VARIABLES, _SLOTS, max(_STATE, 8 * width), tables, _TUPLES)
+    if graph.num_factors < _SLOTS:
+        # A table that the region cuts down to a pair is held twice, and padded.
+        whole = room_for(graph, kind)
+        room = Room(*map(min, room, whole._replace(tables=whole.tables + width * whole.state)))
+    space = workspace_for(room, kind, max(4, min(4 * room.variables, _TRAIL // room.state)))
+    space.status["halved"] = space.status["pause_at"] = np.iinfo(np.int64).max
+    frontier, links = np.empty(room.state, np.int32), np.zeros(graph.num_variables, np.int32)
+    rest = adjacency, np.zeros(1, WALK), frontier, links, random_state(rng)
+    return Neighbourhoods(graph, incidence, space, region_for(graph.num_variables, room), *rest)
 
 
 @view
 def _seed(hoods: Neighbourhoods, labels: Ints) -> int:
     """A variable of the next forbidden factor, if one is near, or of the costliest of a few."""
-    graph, walk = hoods.problem.graph, hoods.walk[0]
+    graph, walk = hoods.graph, hoods.walk[0]
     chosen, highest = 0, -1.0
     for attempt in range(_DRAWS + min(_SUSPECTS, len(graph.weight))):
         if attempt < _DRAWS:
@@ -72,7 +91,7 @@ def _seed(hoods: Neighbourhoods, labels: Ints) -> int:
             chosen, highest = factor, cost
         if highest == np.inf:
             break
-    hoods.problem.status[0].work += 1000
+    hoods.space.status[0].work += 1000
     first = graph.scope_start[chosen]
     return graph.scope[first + below(hoods.random, graph.scope_start[chosen + 1] - first)]
 
@@ -80,9 +99,9 @@ def _seed(hoods: Neighbourhoods, labels: Ints) -> int:
 @view
 def _grow(hoods: Neighbourhoods, seed: int, size: int) -> None:
     """Add neighbours at random, with a preference for those that have many links into the region."""
-    problem, frontier, links, status = hoods.problem, hoods.frontier, hoods.links, hoods.problem.status[0]
+    space, frontier, links, status = hoods.space, hoods.frontier, hoods.links, hoods.space.status[0]
     for position in range(status.variables):
-        problem.position[problem.variables[position].origin] = -1
+        hoods.region.position[space.variables[position].origin] = -1
     frontier[0], count, waiting = seed, 0, 1
     while waiting and count < size:
         pick = below(hoods.random, waiting)
@@ -93,14 +112,18 @@ def _grow(hoods: Neighbourhoods, seed: int, size: int) -> None:
         frontier[pick] = frontier[waiting]
         status.work += 20
         degree = hoods.adjacency.start[variable + 1] - hoods.adjacency.start[variable]
-        if problem.position[variable] >= 0 or below(hoods.random, degree) >= _HUB_DEGREE:
+        if hoods.region.position[variable] >= 0 or below(hoods.random, degree) >= _HUB_DEGREE:
             links[variable] = 0
         else:
-            problem.position[variable], problem.variables[count].origin, links[variable] = count, variable, 0
+            hoods.region.position[variable], space.variables[count].origin, links[variable] = (
+                count,
+                variable,
+                0,
+            )
             count += 1
             for index in range(hoods.adjacency.start[variable], hoods.adjacency.start[variable + 1]):
                 neighbour = hoods.adjacency.neighbours[index]
-                if problem.position[neighbour] < 0 and waiting < len(frontier):
+                if hoods.region.position[neighbour] < 0 and waiting < len(frontier):
                     frontier[waiting], waiting = neighbour, waiting + 1
                     links[neighbour] += 1
     for index in range(waiting):
@@ -109,12 +132,32 @@ def _grow(hoods: Neighbourhoods, seed: int, size: int) -> None:
 
 
 @view
-def _keep_two_labels(problem: RegionProblem, partner: Ints) -> None:
-    for position in range(problem.status[0].variables):
-        variable = problem.variables[position]
+def _keep_two_labels(space: Workspace, partner: Ints) -> None:
+    for position in range(space.status[0].variables):
+        variable = space.variables[position]
         for label in range(variable.size):
             if label != variable.best and label != partner[variable.origin]:
-                problem.state[variable.row + label] = np.inf
+                space.state[variable.row + label] = REMOVED * space.status[0].cap
+
+
+@view
+def _lay_out(hoods: Neighbourhoods, labels: Ints) -> bool:
+    """Whether the region fits and could gain. Its costs are scaled to fill the integers."""
+    space, walk, status = hoods.space, hoods.walk[0], hoods.space.status[0]
+    cost = price = np.inf
+    for attempt in range(2):
+        if cost == np.inf:
+            price = walk.price if attempt else np.inf
+            cost = gather(hoods.graph, hoods.incidence, space, hoods.region, labels, price)
+    scale = math.ldexp(status.cap / 4, -max(-900, math.frexp(cost)[1]))
+    is_ready = walk.step < cost < np.inf and fill(hoods.graph, space, hoods.region, price, scale)
+    if is_ready:
+        # Rounding down must not pass for a gain.
+        lost = (status.variables + status.factors) * (scale < 1 or walk.step == 0 or price < np.inf)
+        status.step = int(max(walk.step, _LEAST_GAIN * cost) * scale) + lost
+        status.wanted, status.discrepancies = int(cost * scale) - status.step, walk.discrepancies
+        status.grain = int(_GRAIN * cost * scale / status.variables)
+    return is_ready
 
 
 @kernel
@@ -123,26 +166,22 @@ def improve(hoods: Neighbourhoods, labels: Ints, partner: Ints, budget: int) -> 
 
     Unless `partner` is empty, a variable may only keep its label or take its partner's.
     """
-    problem, walk, status = hoods.problem, hoods.walk[0], hoods.problem.status[0]
-    began, largest = status.work, len(problem.variables) * (1 if len(partner) else 1.1)
+    space, walk, status = hoods.space, hoods.walk[0], hoods.space.status[0]
+    began, largest = status.work, len(space.variables) * (1 if len(partner) else 1.1)
     while status.work < began + budget and walk.size <= largest and walk.left > 0:
         if walk.until == 0:
-            walk.began = status.work
-            _grow(hoods, _seed(hoods, labels), min(int(walk.size), len(problem.variables)))
-            cost, price = np.inf, np.inf
-            while cost == np.inf:
-                cost, price = gather(problem, labels, price), walk.price
-            if len(partner) and cost > 0:
-                _keep_two_labels(problem, partner)
-            status.step = max(walk.step, _LEAST_GAIN * cost)
-            status.ceiling, status.discrepancies = cost - status.step, walk.discrepancies
-            status.grain = _GRAIN * cost / status.variables
-            status.found = False
-            walk.until = status.work + (walk.effort * status.length if status.ceiling > 0 else 0)
-        if search(problem, min(walk.until, began + budget)) or status.work >= walk.until:
-            for position in range(status.variables if status.found else 0):
-                labels[problem.variables[position].origin] = problem.variables[position].best
-            walk.size = max(2.0, walk.size * walk.shrinkage) if status.found else walk.size * walk.growth
-            walk.left = walk.patience if status.found else walk.left - (status.work - walk.began)
-            walk.gains, walk.until = walk.gains + status.found, 0
+            walk.began, walk.found = status.work, 0
+            _grow(hoods, _seed(hoods, labels), min(int(walk.size), len(space.variables)))
+            is_ready = _lay_out(hoods, labels)
+            if is_ready and len(partner):
+                _keep_two_labels(space, partner)
+            walk.until = status.work + is_ready * walk.effort * status.labels
+        outcome = search(space, min(walk.until, began + budget)) if status.work < walk.until else BUSY
+        walk.found |= outcome == FOUND
+        if (outcome != BUSY and outcome != FOUND) or status.work >= walk.until:
+            for position in range(status.variables if walk.found else 0):
+                labels[space.variables[position].origin] = space.variables[position].best
+            walk.size = max(2.0, walk.size * walk.shrinkage) if walk.found else walk.size * walk.growth
+            walk.left = walk.patience if walk.found else walk.left - (status.work - walk.began)
+            walk.gains, walk.until = walk.gains + walk.found, 0
     return status.work - began, walk.size > largest or walk.left <= 0

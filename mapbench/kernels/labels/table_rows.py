@@ -3,11 +3,9 @@
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
-from mapbench.kernels.messages.rows import HUGE, Lanes, rowwise
+from mapbench.kernels.messages.rows import Lanes, rowwise
 from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.model.arrays import Floats
-
-__all__ = ["HUGE", "both_ways", "gap_to", "priced", "rows_of", "swapped"]
 
 
 def both_ways(graph: FactorGraph) -> FactorGraph:
@@ -47,9 +45,3 @@ def priced(base: Lanes, scale: Lanes, row: Lanes, price: Lanes) -> Lanes:
 @rowwise
 def swapped(base: Lanes, scale: Lanes, old: Lanes, new: Lanes, price: Lanes) -> Lanes:
     return base.plus(scale.times(new).at_most(price).minus(scale.times(old).at_most(price)))
-
-
-@rowwise
-def gap_to(row: Lanes, other: Lanes, huge: Lanes) -> Lanes:
-    """row - other, which is never infinite and is 0 where both are."""
-    return row.at_most(huge).minus(other.at_most(huge))

@@ -10,6 +10,7 @@ import numpy as np
 from mapbench.kernels.labels import heat_bath
 from mapbench.kernels.labels.neighbourhoods import improve, neighbourhoods_for
 from mapbench.kernels.labels.splicing import spliced
+from mapbench.kernels.labels.workspace import CAPS
 from mapbench.model.arrays import Ints
 from mapbench.runtime.memory import require_room
 from mapbench.solvers.local.annealing import Chain
@@ -21,7 +22,7 @@ _SWEEPS = 15
 """Of the first anneal. They grow as the square root of the number of anneals."""
 _DISCREPANCIES = 3
 _EFFORT = 300
-"""The work allowed on a region, for each number of its state."""
+"""The work allowed on a region, for each label of its state."""
 _GROWTH, _SHRINKAGE = 1.05, 0.8
 _PATIENCE, _PATIENCE_GROWTH = 7000, 1.5
 """Work without a gain that ends a descent, for each variable; and its factor from one rank to the next."""
@@ -59,9 +60,10 @@ class _Search:
     def __init__(self, run: Run) -> None:
         self.run, self.meter, self.chain = run, Meter(run), Chain(run)
         self.bath = self.chain.bath
-        self.hoods = neighbourhoods_for(self.bath.graph, run.incidence, run.adjacency, run.rng)
         self.price, self.known = forbidden_price(run.graph), math.inf
-        self.largest = len(self.hoods.problem.variables)
+        kind = np.int32 if run.integer_costs and self.price < CAPS[np.int32] / 16 else np.int64
+        self.hoods = neighbourhoods_for(run.graph, run.incidence, run.adjacency, kind, run.rng)
+        self.largest = len(self.hoods.space.variables)
         self.walk = walk = self.hoods.walk[0]
         walk["price"], walk["step"] = self.price * self.largest, 0.5 * run.integer_costs
         walk["discrepancies"], walk["effort"] = _DISCREPANCIES, _EFFORT
