@@ -37,6 +37,7 @@ EXACT = {
     "cpsat",
     "elimination",
     "clique-tree",
+    "branch-and-bound",
     "mincut",
     "toulbar2",
     "pymaxflow",
