@@ -1,3 +1,4 @@
+import dataclasses
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import mapbench as mb
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.reduction.restriction import restricted
 from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spin_graph
+from mapbench.solvers.auto import portfolio
 from mapbench.solvers.auto.prove import cpsat_task
 from mapbench.solvers.auto.reduce import simplification
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
@@ -17,6 +19,7 @@ from mapbench.solvers.auto.store import Store
 from mapbench.solvers.auto.task import Worker
 from mapbench.solvers.local.strips import StripSweeper
 from mapbench.solvers.start import untimed_run
+from tests.auto.shortcuts import deny_elimination
 from tests.generators.families import family_graphs
 from tests.strategies import models
 
@@ -107,6 +110,19 @@ def test_a_budget_of_rounds_repeats(potential):
     first, second = (mb.solve(model, rounds=6, seed=3) for _ in range(2))
     assert (first.assignment == second.assignment).all()
     assert (first.lower_bound, first.stop_reason) == (second.lower_bound, "iteration limit")
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e12])
+@pytest.mark.parametrize("potential", ["gaussian", "pm-j", "ising"])
+@pytest.mark.parametrize("seed", range(5))
+def test_dense_search_finds_and_proves_the_optimum(potential, seed, scale, monkeypatch):
+    model = mb.generate("expander", potential, n=22, degree=10, seed=seed)
+    model = dataclasses.replace(model, table_entries=scale * model.table_entries)
+    deny_elimination(monkeypatch, 4)
+    monkeypatch.setattr(portfolio, "TASKS", [task for task in portfolio.TASKS if task.name == "dense search"])
+    result, exact = mb.solve(model), mb.solve(model, "elimination")
+    assert (result.status, result.energy) == ("optimal", exact.energy)
+    assert [step["step"] for step in result.details["steps"]] == ["dense search"]
 
 
 def test_cpsat_hands_its_answer_back_through_the_simplification():

@@ -52,7 +52,7 @@ def _best_term(search: Search) -> int:
     for spin in range(unsigned(len(search.sums))):
         size = np.int32(max(search.sums[spin], np.int32(-search.sums[spin])))
         best = max(best, np.int32((size | np.int32(spin)) & search.free[spin]))
-    spin = best & ((1 << _INDEX_BITS) - 1)
+    spin = signed(best) & ((1 << _INDEX_BITS) - 1)
     return 2 * spin + (search.sums[spin] > 0)
 
 

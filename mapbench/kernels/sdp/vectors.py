@@ -46,7 +46,7 @@ def put(vectors: Reals, spin: int, vector: Vector) -> None:
 
 
 @inlined
-def scaled(factor: float, vector: Vector) -> Vector:
+def scaled(factor: Any, vector: Vector) -> Vector:
     factors = spread(np.float32(factor))
     return times(factors, vector[0]), times(factors, vector[1])
 

@@ -14,13 +14,13 @@ from mapbench.solvers.sdp.pool import Pool
 
 _PENALTY, _STIFFENING = 0.5, 0.05
 """In typical couplings; and what each inequality adds to the curvature of its spins."""
-_UPDATES, _STEPS = 2, 12
-"""Of the multipliers in a turn, and of L-BFGS for each."""
+_UPDATES, _STEPS, _MOST_STEPS = 2, 12, 48
+"""Of the multipliers in a turn; and of L-BFGS for each, which double when a bound fails."""
 _NOISE = 0.005
 """Without it the vectors lose dimensions that later inequalities need."""
 _ESCAPES = 8
 """The most eigenvectors that a failed bound hands to the vectors."""
-_DECIDED = 0.9
+_DECIDED = 0.95
 """Vectors whose products are all so large stand for one assignment."""
 
 
@@ -39,7 +39,7 @@ class Node:
         self._matrix, self._scale, self._rng = contracted(root, self._terms), scale, rng
         self._costs = ((self._matrix - np.diag(self._matrix.diagonal())) / scale).astype(np.float32)
         self.count, self._space = len(vectors), space_for(len(vectors))
-        self._vectors = self._shaken(vectors)
+        self._vectors, self._steps = self._shaken(vectors), _STEPS
 
     def _shaken(self, vectors: Reals) -> Reals:
         return normalised(vectors + _NOISE * self._rng.standard_normal(vectors.shape, np.float32))
@@ -55,7 +55,7 @@ class Node:
         curvature = 2 * np.linalg.norm(self._costs, axis=1) + _STIFFENING * load + 1e-3
         for _ in range(_UPDATES):
             problem = Lagrangian(self._costs, terms, multipliers, _PENALTY, multipliers.copy(), diagonal)
-            minimise(problem, self._vectors, 1 / curvature, self._space, _STEPS)
+            minimise(problem, self._vectors, 1 / curvature, self._space, self._steps)
             multipliers = problem.next_multipliers
         self.pool = Pool(terms, multipliers).active()
         return self._matrix.trace() + self._scale * (diagonal.sum(dtype=float) + multipliers.sum(dtype=float))
@@ -73,15 +73,19 @@ class Node:
         pool = self.pool._replace(multipliers=np.floor(self.pool.multipliers * np.float32(self._scale)))
         if (constant := pool.multipliers.sum(dtype=float)) > MOST_MULTIPLIERS:
             return None
-        matrix, vectors = relaxed(self._matrix, pool.terms, pool.multipliers.astype(np.int64)), self._vectors
-        # An assignment's own multipliers are exact, which closes the gap to its last digits.
-        vectors = (np.sign(vectors @ vectors[:1].T) if self.is_decided else vectors).astype(np.float64)
-        diagonal = (matrix @ vectors * vectors).sum(axis=1)
-        shift = needed_shift(matrix, diagonal, vectors)
-        if constant + (diagonal - shift).sum() >= enough:
-            leaf = proved(matrix, diagonal, shift, pool, watch)
-            return leaf if leaf and leaf.value >= enough else None
+        matrix, own = (
+            relaxed(self._matrix, pool.terms, pool.multipliers.astype(np.int64)),
+            self._vectors.astype(np.float64),
+        )
+        # An assignment's multipliers are exact, which can close the gap to its last digits.
+        for vectors in [np.sign(own @ own[:1].T)] * self.is_decided + [own]:
+            diagonal = (matrix @ vectors * vectors).sum(axis=1)
+            shift = needed_shift(matrix, diagonal, vectors)
+            if constant + (diagonal - shift).sum() >= enough:
+                leaf = proved(matrix, diagonal, shift, pool, watch)
+                return leaf if leaf and leaf.value >= enough else None
         self._escape(matrix, diagonal)
+        self._steps = min(2 * self._steps, _MOST_STEPS)
         return None
 
     def _escape(self, matrix: Ints, diagonal: Reals) -> None:

@@ -27,6 +27,8 @@ from mapbench.spare_memory import fits, refusal
 
 _FIRST_SWEEPS, _GROWTH = 40, 3
 """Before the first bound, and from each to the next. A bound costs far more than a sweep."""
+_CHEAP_SWEEP = 60
+"""Work for each spin. With less, the first bound is not worth its factor."""
 _CLOSE_ENOUGH = 1e-4
 """Of the diagonal. A shift this small leaves further sweeps nothing to gain."""
 
@@ -107,8 +109,9 @@ def _relax(form: Form, vectors: Reals, most_sweeps: int, watch: Watch) -> Iterat
     """The basic relaxation, with a bound after each of some ever longer runs of sweeps."""
     run, lengths, done = form.run, np.zeros(form.count), 0
     work_a_sweep = len(form.rows.entries) + 10 * form.count
+    first = _FIRST_SWEEPS * (_GROWTH if work_a_sweep < _CHEAP_SWEEP * form.count else 1)
     while done < most_sweeps:
-        goal = min(_GROWTH * done or _FIRST_SWEEPS, most_sweeps)
+        goal = min(_GROWTH * done or first, most_sweeps)
         for work in run.slices(1 << 18):
             mix(form.rows, vectors, lengths, sweeps := min(goal - done, 1 + work // work_a_sweep))
             if (done := done + sweeps) == goal:

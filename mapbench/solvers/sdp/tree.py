@@ -60,6 +60,7 @@ class Tree:
             node.pool = Pool()
             return node.leaf(-math.inf, self._watch)
         values, attempts, is_settling = [-math.inf] * 2, 0, False
+        margin = _MARGIN * self._scale * node.count
         for turn in range(_MOST_TURNS):
             self._watch(0)
             if turn and not is_settling and self._largest >= 3:
@@ -68,10 +69,12 @@ class Tree:
             if (is_decided := node.is_decided) or not node.depth:
                 self._form.round(node.root_vectors)
             target = self._target()
-            short = target + _MARGIN * self._scale * node.count - value
+            short = target + margin - value
             is_slow = short > (_AHEAD if node.depth else _ROOT_AHEAD) * (value - values[-3]) / 2
             is_settling = value > target and (short < 0 or is_slow or is_settling)
-            if (is_settling or is_decided) and (leaf := node.leaf(target, self._watch)):
+            if (is_settling or (is_decided and value > target - margin)) and (
+                leaf := node.leaf(target, self._watch)
+            ):
                 return leaf
             attempts += is_settling
             if attempts == _MOST_ATTEMPTS or (is_slow and not is_settling):

@@ -1,4 +1,4 @@
-"""A compiled branch and bound that races the prover on dense spins. Its proof cannot be checked."""
+"""A compiled branch and bound for a few dense spins, where penalties slow `sdp`. It cannot be checked."""
 
 import sys
 

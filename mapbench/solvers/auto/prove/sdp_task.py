@@ -19,7 +19,7 @@ def share(core: Subproblem) -> float:
     if not core.has_spins or graph.num_variables > tuning.MOST_SDP_SPINS:
         return 0
     if core.mean_degree >= tuning.DENSE_DEGREE:
-        return 3 if graph.num_variables < FINE_ROWS else 1
+        return min(max(1, FINE_ROWS / 2 / graph.num_variables), 3)
     return graph.num_factors and _grows_fast(core)
 
 
