@@ -140,6 +140,13 @@ def test_a_large_sparse_bound_is_checked(potential):
     assert bound <= mb.verify(model, certificate).lower_bound <= bound + 0.001 * run.best_cost
 
 
+def test_terms_that_just_fit_a_byte_survive_saving(tmp_path):
+    _, certificate, bound = own_proof(model := dense_model(64, 0, "signs"), max_nodes=1)
+    assert max(leaf["terms"].max() for leaf in certificate.proof[0][0]["tree"]) == 127
+    certificate.save(tmp_path / "proof.json")
+    assert mb.verify(model, tmp_path / "proof.json").lower_bound == bound
+
+
 def test_a_factor_that_is_too_dense_leaves_the_labels(monkeypatch):
     model = mb.generate("expander", "pm-j", n=1500, degree=6, seed=1)
     _, certificate, _ = own_proof(model, max_sweeps=5)

@@ -72,7 +72,7 @@ def relaxed(matrix: Matrix, terms: Ints, multipliers: Ints) -> Matrix:
 def dual_bound(matrix: Matrix, diagonal: Ints, watch: Watch = lambda _: None) -> int:
     """On the form, since each spin's square is 1."""
     squares = sparse.diags_array(diagonal, dtype=np.int64) if sparse.issparse(matrix) else np.diag(diagonal)
-    return int(diagonal.sum()) + least_value(matrix - squares, watch)
+    return sum(diagonal.tolist()) + least_value(matrix - squares, watch)
 
 
 def bound(problem: Problem, step: Step) -> int:
@@ -126,7 +126,7 @@ def _whole(values: Any, count: int, most: float) -> Ints:
 
 def _leaf_bound(matrix: Matrix, leaf: Step) -> int:
     count = matrix.shape[0]
-    terms = indices(np.asarray(leaf["terms"]) + 1, 2 * count + 1).reshape(-1, MOST_TERMS) - 1
+    terms = indices(np.asarray(leaf["terms"]) + np.int64(1), 2 * count + 1).reshape(-1, MOST_TERMS) - 1
     require(((terms >= 0).sum(axis=1) % 2 == 1).all(), "an inequality has an even number of terms")
     multipliers = _whole(leaf["multipliers"], len(terms), MOST_MULTIPLIERS)
     require((multipliers >= 0).all(), "an inequality's multiplier is negative")
