@@ -85,7 +85,7 @@ def test_built_in_names_do_not_look_for_plug_ins(monkeypatch):
 def test_constructing_a_peer_imports_none_of_its_libraries():
     code = f"import sys, mapbench; [mapbench.solver(peer) for peer in {registry.PEERS}]; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pytoulbar2", "dwave", "dimod", "maxflow", "gco"}.intersection(loaded)
+    assert not {"pytoulbar2", "pysat", "dwave", "dimod", "maxflow", "gco"}.intersection(loaded)
 
 
 @pytest.mark.parametrize("peer", registry.PEERS)

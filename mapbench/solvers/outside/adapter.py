@@ -29,10 +29,10 @@ class Adapter(Solver):
 
 @dataclass(frozen=True, kw_only=True)
 class Peer(Adapter):
-    """A library that works on the run's graph, which has at least one factor."""
+    """A library that works on the run's graph, which has a factor or a row."""
 
     def work(self, run: Run) -> StopReason:
-        if run.graph.num_factors:
+        if run.graph.num_factors or run.rows:
             return self.compete(run)
         with run.clock.paused():
             return run.solve_without_factors()

@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from mapbench import formats
+from mapbench.model import Model
+from mapbench.model.rewriting import Rewriting, rewritten
 from mapbench.options import option
 from mapbench.result import StopReason
 from mapbench.solvers.outside import toulbar2_child
@@ -20,6 +24,9 @@ from mapbench.solvers.programs.base import add_to_detail, draw_seed
 from mapbench.solvers.run import Run
 
 _SEARCHES = {"default": {}, "vac": {"vac": 1}, "vns": {"vns": -1}}
+_SHORT = 4
+_LARGEST_WEIGHT = 2**31
+"""Its knapsacks divide in floating point."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +39,17 @@ class Toulbar2(Peer):
     name = "toulbar2"
     gains_from_warm_up = False
     packages = ("pytoulbar2",)
+    takes_constraints = True
 
     method: Literal["default", "vac", "vns"] = option(
         "default", help="Its own defaults; virtual arc consistency first; or neighbourhood search."
     )
+
+    def rewriting(self, model: Model) -> Rewriting | None:
+        """It does best with short constraints as tables, and with the others as its knapsacks."""
+        rows = model.free_constraints()
+        is_short = np.diff(rows.start).max() <= _SHORT
+        return rewritten(model) if is_short or np.abs(rows.coefficients).max() > _LARGEST_WEIGHT else None
 
     def compete(self, run: Run) -> StopReason:
         method = self.method
@@ -55,7 +69,7 @@ class Toulbar2(Peer):
 
     def _round(self, run: Run, method: str, folder: Path) -> bool:
         with run.clock.paused():
-            wcsp = wcsp_of(run, relaxed=method == "vns")
+            wcsp = wcsp_of(run, self.name, relaxed=method == "vns")
             formats.write(wcsp.model, folder / "model.wcsp")
             settings = {
                 "constructor": _SEARCHES[method] | {"seed": draw_seed(run)},

@@ -31,11 +31,11 @@ class Wcsp(NamedTuple):
     vac_threshold: int
     """VAC leaves smaller costs alone."""
 
-    def graph_bound(self, bound: int) -> float:
+    def graph_bound(self, bound: float) -> float:
         return self.beyond if bound >= self.model.cutoff else bound * self.unit
 
 
-def wcsp_of(run: Run, relaxed: bool) -> Wcsp:
+def wcsp_of(run: Run, solver: str, relaxed: bool = False) -> Wcsp:
     """Totals above the best known cost or the model's cutoff are left out, which makes the unit finer.
 
     `relaxed` leaves room for VNS, which starts from labels that may pay the top in every table.
@@ -43,12 +43,13 @@ def wcsp_of(run: Run, relaxed: bool) -> Wcsp:
     graph, sizes = run.graph, table_sizes(run.graph)
     if (entries := int(sizes.sum())) > limits.MAX_ENTRIES:
         raise UnsupportedModelError(
-            f"toulbar2 needs a table for each factor, and {limits.too_many_entries(entries)}; "
+            f"{solver} needs a table for each factor, and {limits.too_many_entries(entries)}; "
             "trws and loc share tables"
         )
     places = ranges_of(graph.table_offset, sizes)
-    costs = np.concatenate([graph.unary, graph.tables[places] * np.repeat(graph.weight, sizes)])
-    table_start = starts_of(np.concatenate([graph.cardinalities, sizes]))
+    penalties = run.rows.penalty if run.rows else np.empty(0)
+    costs = np.concatenate([graph.unary, graph.tables[places] * np.repeat(graph.weight, sizes), penalties])
+    table_start = starts_of(np.concatenate([graph.cardinalities, sizes, np.ones(len(penalties), np.int64)]))
 
     cutoff = run.model.cutoff - run.floor + 16 * sys.float_info.epsilon * abs(run.floor)
     wanted = max(0.0, min(run.best_cost, cutoff)) * (1 + 4 * RELATIVE_GAP)
@@ -63,15 +64,17 @@ def wcsp_of(run: Run, relaxed: bool) -> Wcsp:
     dearest = int(np.maximum.reduceat(whole, table_start[:-1]).sum())
     top = 1 + int(min(dearest, wanted / unit))
 
-    count = graph.num_variables
+    count, tables = graph.num_variables, terms - len(penalties)
+    entries_and_penalties = np.split(np.where(kept, whole, math.inf), [table_start[tables]])
     model = Model(
         cardinalities=graph.cardinalities,
         scope_start=np.concatenate([np.arange(count), count + graph.scope_start]),
         scope_variables=np.concatenate([np.arange(count), graph.scope]),
-        table_index=np.arange(terms),
-        weights=np.ones(terms),
-        table_start=table_start,
-        table_entries=np.where(kept, whole, math.inf),
+        table_index=np.arange(tables),
+        weights=np.ones(tables),
+        table_start=table_start[: tables + 1],
+        table_entries=entries_and_penalties[0],
+        constraints=run.rows and run.rows._replace(penalty=entries_and_penalties[1]),
         cutoff=top,
     )
     return Wcsp(model, unit, wanted, max(1, int(_VAC_THRESHOLD * ceiling / terms / unit)))

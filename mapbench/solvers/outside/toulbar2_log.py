@@ -38,14 +38,14 @@ class Log(threading.Thread):
     def report(self, run: Run) -> None:
         bound, solution = self._bound, self._solution
         if solution is not self._reported:
-            run.offer(np.array(solution.split(), np.int32))
+            run.offer(np.array(solution.split()[: self._wcsp.model.num_variables], np.int32))
             self._reported = solution
         run.raise_bound(self._wcsp.graph_bound(bound), BoundSource.OUTSIDE_SOLVER)
 
     def _read(self, line: bytes) -> None:
         if _LABELS.fullmatch(line):
-            # A signal can cut the line short.
-            if line.count(b" ") == self._wcsp.model.num_variables:
+            # A signal can cut the line short. Soft constraints can add variables.
+            if line.count(b" ") >= self._wcsp.model.num_variables:
                 self._solution = line
         elif line.startswith(READY.encode()):
             self.ready.set()
