@@ -13,7 +13,7 @@ def clauses(seed, variables, count):
     rng = np.random.default_rng(seed)
     rows = [
         mb.Linear(
-            {(v, rng.integers(2)): 1 for v in rng.permutation(variables)[: rng.choice([1, 2, 2, 3, 9])]},
+            {(v, rng.integers(2)): 1 for v in rng.permutation(variables)[: rng.choice([1, 2, 2, 3, 14])]},
             lower=1,
             penalty=None if row % 8 == 0 else rng.integers(1, 9),
         )
@@ -25,7 +25,7 @@ def clauses(seed, variables, count):
 @pytest.mark.parametrize("peer", [pytest.param(peer, marks=needs(peer)) for peer in ("rc2", "toulbar2")])
 @pytest.mark.parametrize("seed", range(3))
 def test_clauses_are_proved(peer, seed, caplog):
-    model = clauses(seed, 11, 40).given({3: 1})
+    model = clauses(seed, 14, 40).given({3: 1, 4: 0, 5: 1})
     result = mb.solve(model, peer)
     oracle.assert_honest(model, result)
     assert result.status == oracle.proved_status(model)

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from mapbench import formats
-from mapbench.errors import UnsupportedModelError
-from mapbench.formats.text.paths import UnwritableError
+from mapbench.errors import FormatError, UnsupportedModelError
 from mapbench.model import Model
 from mapbench.model.arrays import starts_of
 from mapbench.result import BoundSource, StopReason
@@ -68,7 +67,7 @@ class Rc2(Peer):
         with tempfile.TemporaryDirectory(prefix="mapbench-") as folder:
             try:
                 formats.write(binary, path := Path(folder) / "model.wcnf")
-            except UnwritableError:
+            except FormatError:
                 raise UnsupportedModelError(
                     "rc2 takes only constraints that are clauses; toulbar2 and cpsat take any"
                 ) from None

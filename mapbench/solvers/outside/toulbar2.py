@@ -1,9 +1,11 @@
 """toulbar2, through pytoulbar2 in a process of its own."""
 
 import json
+import logging
 import subprocess
 import sys
 import tempfile
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -70,7 +72,7 @@ class Toulbar2(Peer):
     def _round(self, run: Run, method: str, folder: Path) -> bool:
         with run.clock.paused():
             wcsp = wcsp_of(run, self.name, relaxed=method == "vns")
-            formats.write(wcsp.model, folder / "model.wcsp")
+            _write_quietly(wcsp.model, folder / "model.wcsp")
             settings = {
                 "constructor": _SEARCHES[method] | {"seed": draw_seed(run)},
                 "vac_threshold": wcsp.vac_threshold,
@@ -99,3 +101,13 @@ class Toulbar2(Peer):
         if crashed:
             raise program.failure()
         return log.proved
+
+
+def _write_quietly(model: Model, path: Path) -> None:
+    """The writer's notices are of a file that the user never sees."""
+    logger, thread = logging.getLogger("mapbench"), threading.get_ident()
+    logger.addFilter(is_from_elsewhere := lambda record: record.thread != thread)
+    try:
+        formats.write(model, path)
+    finally:
+        logger.removeFilter(is_from_elsewhere)
