@@ -6,6 +6,7 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 import mapbench as mb
+from mapbench.solvers.outside import Limits
 
 
 class DirectCpSat(mb.OutsideSolver):
@@ -14,7 +15,7 @@ class DirectCpSat(mb.OutsideSolver):
     name = "direct CP-SAT"
     takes_constraints = True
 
-    def solve(self, model: mb.Model, limits: mb.Limits) -> mb.Answer:
+    def solve(self, model: mb.Model, limits: Limits) -> mb.Answer:
         with limits.untimed():
             program, taken = build(model)
         solver = cp_model.CpSolver()

@@ -36,7 +36,9 @@ def test_clauses_are_proved(peer, seed, caplog):
 def test_toulbar2_takes_a_knapsack_that_is_too_large_for_tables():
     weights, gains = np.random.default_rng(0).integers(1, 10**6, (2, 60))
     model = mb.Model.from_factors([2] * 60, [([v], [0, -gain]) for v, gain in enumerate(gains)])
-    model = model.subject_to([mb.Linear({(v, 1): w for v, w in enumerate(weights)}, upper=weights.sum() // 3)])
+    model = model.subject_to(
+        [mb.Linear({(v, 1): w for v, w in enumerate(weights)}, upper=weights.sum() // 3)]
+    )
     results = [mb.solve(model, name) for name in ("toulbar2", "cpsat")]
     assert {(result.status, result.energy) for result in results} == {("optimal", results[0].energy)}
 
