@@ -10,18 +10,18 @@ from mapbench.api import DEFAULT_TIME_LIMIT
 from mapbench.model import Model
 from mapbench.model.evidence import Assignment
 from mapbench.options import Options, option
-from mapbench.result import RESULT_FORMAT_VERSION, Result, StopReason, json_value
+from mapbench.result import RESULT_FORMAT_VERSION, Result, StopReason, TraceRow, json_value
 from mapbench.runtime.clock import Clock, OutOfTime
 from mapbench.runtime.interrupts import ctrl_c_held
 from mapbench.solvers import registry, verdict
 from mapbench.solvers.attempt import Attempt
 from mapbench.solvers.incumbent import Incumbent
-from mapbench.solvers.ranking.found import Found
+from mapbench.solvers.ranking.found import Entry, Found, allowed_gap
 from mapbench.solvers.ranking.search import affordable_order, rank
 from mapbench.solvers.ranking.spread import Spread
 from mapbench.solvers.run import Run
 from mapbench.solvers.start import Budget, check_model, run_on
-from mapbench.status import rounded_down
+from mapbench.status import Exact, rounded_down, status_of
 
 _NAME = "best-k"
 _RESULTS_AFTER_CTRL_C = 10_000
@@ -97,21 +97,39 @@ def best_k(
                 return StopReason.MEMORY_LIMIT
 
         stop_reason = attempt.stop_reason(lambda: ctrl_c.beside(work, clock), _NAME)
-        ranking, run = Ranking(), begun[0][0] if begun else attempt.started or attempt.stand_in()
+        run = begun[0][0] if begun else attempt.started or attempt.stand_in()
         ranks, rest = begun[0][1].ranks() if begun else ([], run.energy_bound(run.bound))
+        ranking = Ranking()
         if not ranks and rest < model.cutoff and stop_reason != StopReason.COMPLETED:
             obvious = verdict.conclude(run, _NAME, budget.seed, stop_reason)
             ranking += [obvious] * (obvious.assignment is not None)
-            rest = min(rest, obvious.lower_bound)
-        history, rule = Incumbent(clock), Found(run, count)
-        history.bound_source = run.bound_source
         for entry, bound in ranks:
             if ctrl_c.pressed and len(ranking) >= _RESULTS_AFTER_CTRL_C:
-                rest, stop_reason = bound, StopReason.INTERRUPTED
+                rest = bound
                 break
-            gap = rule.allowed_gap(entry.total)
-            claims = verdict.Claims(entry.assignment, entry.total, entry.total, bound, gap)
-            ranking.append(verdict.result_of(run, history, claims, _NAME, budget.seed, stop_reason))
+            is_like_first = ranking and bound is entry.total
+            ranking.append(
+                _without_gap(run, entry, ranking[0])
+                if is_like_first
+                else _result(run, entry, bound, budget.seed, stop_reason)
+            )
     ranking.stop_reason = StopReason.INTERRUPTED if ctrl_c.pressed else stop_reason
     ranking.next_bound = math.inf if rest >= model.cutoff else rounded_down(rest)
     return ranking
+
+
+def _result(run: Run, entry: Entry, bound: Exact, seed: int, stop_reason: StopReason) -> Result:
+    history = Incumbent(run.clock)
+    history.bound_source = run.bound_source
+    claims = verdict.Claims(entry.assignment, entry.total, entry.total, bound, allowed_gap(run, entry.total))
+    return verdict.result_of(run, history, claims, _NAME, seed, stop_reason)
+
+
+def _without_gap(run: Run, entry: Entry, like: Result) -> Result:
+    """`_result` for a rank whose bound is its own total, without the fractions that were most of its cost."""
+    energy, gap = entry.energy, allowed_gap(run, entry.total)
+    (a, b), (c, d) = energy.as_integer_ratio(), entry.total.as_integer_ratio()
+    bound = energy if a * d <= c * b else math.nextafter(energy, -math.inf)
+    own = {"assignment": entry.assignment, "energy": energy, "lower_bound": bound, "tolerance": gap}
+    status, trace = status_of(energy, energy, gap, run.model.cutoff), (TraceRow(like.seconds, energy, bound),)
+    return Result(**vars(like) | own | {"status": status, "trace": trace, "details": dict(like.details)})

@@ -31,6 +31,11 @@ Ranks = tuple[list[tuple[Entry, Exact]], Exact]
 """The entries in order, each with its rank's bound; and the bound for a further rank."""
 
 
+def allowed_gap(run: Run, total: Exact) -> float:
+    (a, b), (c, d) = total.as_integer_ratio(), run.baseline.floor.as_integer_ratio()
+    return tolerance((a * d - c * b) / (b * d), run.baseline.is_whole)
+
+
 class Found:
     """One thread adds to it, and another may ask for the `ranks` meanwhile."""
 
@@ -60,23 +65,19 @@ class Found:
             self._dropped = min(self._dropped, tail[int(kept)].total)
         self.entries[first:] = tail[: int(kept)]
 
-    def allowed_gap(self, total: Exact) -> float:
-        baseline = self._run.baseline
-        return tolerance(total - baseline.floor, baseline.is_whole)
-
     @property
     def highest(self) -> Exact:
         """The highest total that is wanted. One that could be called optimal ties with the best."""
         if math.inf in (self._within, self._best):
             return math.inf
-        return self._best + Fraction(self._within) + Fraction(self.allowed_gap(self._best))
+        return self._best + Fraction(self._within) + Fraction(allowed_gap(self._run, self._best))
 
     @property
     def awaits_best(self) -> bool:
         return self._within < math.inf == self._best
 
     def is_optimal(self, total: Exact, bound: Exact) -> bool:
-        return status_of(total, min(bound, total), self.allowed_gap(total), math.inf) == Status.OPTIMAL
+        return status_of(total, min(bound, total), allowed_gap(self._run, total), math.inf) == Status.OPTIMAL
 
     def is_settled_by(self, bound: Exact) -> bool:
         """Whether assignments with this bound could add nothing."""

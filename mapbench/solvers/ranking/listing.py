@@ -14,7 +14,7 @@ from mapbench.status import Exact
 _BLOCK_TERMS, _BLOCK_ROWS = 1 << 22, 1 << 12
 _SPARE_ROWS = 1024
 """Past those wanted, for when rounding hides their order."""
-_RESULT_SECONDS, _RESULT_BYTES = 5e-5, 1500
+_RESULT_SECONDS, _RESULT_BYTES = 2e-5, 1500
 """What making a `Result` of a row will take."""
 
 
