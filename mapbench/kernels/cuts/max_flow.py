@@ -3,6 +3,9 @@
 The method is Boykov and Kolmogorov's ("An Experimental Comparison of Min-Cut/Max-Flow Algorithms
 for Energy Minimization in Vision", 2004). Here the trees take turns, and the search ends as soon as
 the source's cannot grow: that tree is then the smallest source side of a minimum cut.
+
+Where most nodes are roots, as in a segmentation, most paths are short. The source's roots then grow a block
+at a time, which stays in the cache, and the sink's lie dormant, until the paths turn out to be long.
 """
 
 from collections.abc import Iterable
@@ -10,6 +13,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from mapbench.kernels.cuts.network import (
+    BACKLOG,
+    DORMANT,
     FREE,
     ROOT,
     SINK,
@@ -19,6 +24,7 @@ from mapbench.kernels.cuts.network import (
     activate,
     add_flow,
     dequeue,
+    enqueue,
     is_waiting,
     push,
 )
@@ -26,14 +32,19 @@ from mapbench.kernels.cuts.trees import augment
 from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.model.arrays import Ints
 
+_BLOCK = 1024
+_SHORT_STEPS = 2
+"""For each node: what the paths of an easy flow add up to."""
+_NEVER = 2**62
+
 
 def maximise_flow(network: Network, members: Ints, budgets: Iterable[int]) -> bool:
     """Push flow among the uint32 `members`, which no arc with room joins to another node.
 
     True if the flow is maximal (it may be +inf), and False if the budgets ran out first.
     """
-    _plant(network, members)
-    return any(_search(network, work) for work in budgets)
+    plant(network, members)
+    return any(search(network, work) for work in budgets)
 
 
 @inlined
@@ -51,6 +62,7 @@ def _drain(network: Network, node: Index) -> None:
                 if amount == np.inf:
                     return
                 push(arcs, arc, amount)
+                network.state[0].steps += 2
                 excess -= amount
                 nodes[other].excess += amount
                 if nodes[other].excess == 0:
@@ -68,25 +80,43 @@ def _drain(network: Network, node: Index) -> None:
 
 
 @kernel
-def _plant(network: Network, members: Ints) -> None:
+def plant(network: Network, members: Ints) -> None:
     """Make a root of every node with an excess or a deficit."""
     nodes, state = network.nodes, network.state[0]
     state.stamp = state.arc = state.end = state.side = 0
     for queue in range(len(network.ends)):
         network.ends[queue].front = network.ends[queue].back = 0
-    sinks = 0
+    sinks = free = 0
     for index in range(len(members)):
         node = members[index]
         excess = nodes[node].excess
         network.tree[node] = FREE - 2 * (excess > 0) - (excess < 0)
         nodes[node].parent, nodes[node].stamp, nodes[node].depth = ROOT, 0, 1
-        nodes[node].queued = (excess < 0) << SINK
-        network.queues[SINK, sinks] = node
-        sinks += excess < 0
-    network.ends[SINK].back = sinks
+        nodes[node].queued = 0
+        network.queues[DORMANT, sinks] = node
+        sinks, free = sinks + (excess < 0), free + (excess == 0)
+    network.ends[DORMANT].back = sinks
     for index in range(len(members)):
         if network.tree[members[index]] == SOURCE:
             _drain(network, members[index])
+    while is_waiting(network, SOURCE):
+        enqueue(network, BACKLOG, dequeue(network, SOURCE))
+    state.wake_at = state.steps + (_SHORT_STEPS * len(members) if sinks > free else 0)
+
+
+@inlined
+def _release(network: Network) -> None:
+    """Start the source's next block of roots; or, if it is time, all the roots of both trees."""
+    state, count = network.state[0], _BLOCK
+    if state.steps >= state.wake_at:
+        state.wake_at, count = _NEVER, len(network.tree)
+        while is_waiting(network, DORMANT):
+            node = dequeue(network, DORMANT)
+            if network.tree[node] == SINK:
+                activate(network, SINK, node)
+    while count and is_waiting(network, BACKLOG):
+        enqueue(network, SOURCE, dequeue(network, BACKLOG))
+        count -= 1
 
 
 @inlined
@@ -107,7 +137,7 @@ def _grow(network: Network, side: int, node: Index, first: Index, end: Index) ->
 
 
 @kernel
-def _search(network: Network, work: int) -> bool:
+def search(network: Network, work: int) -> bool:
     nodes, state = network.nodes, network.state[0]
     side, node, arc, end = state.side, state.node, np.uint64(state.arc), np.uint64(state.end)
     while state.flow < np.inf:
@@ -115,8 +145,10 @@ def _search(network: Network, work: int) -> bool:
             state.side, state.node, state.arc, state.end = side, node, arc, end
             return False
         if arc == end or network.tree[node] != side:
-            if not is_waiting(network, SOURCE):
-                break
+            if not is_waiting(network, SOURCE) or state.steps >= state.wake_at:
+                _release(network)
+                if not is_waiting(network, SOURCE):
+                    break
             side = np.uint32(SINK if side == SOURCE and is_waiting(network, SINK) else SOURCE)
             node = dequeue(network, side)
             nodes[node].queued &= ~(1 << side)

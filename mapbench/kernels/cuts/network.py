@@ -23,8 +23,8 @@ Index: TypeAlias = Any
 """An unsigned integer, which numba indexes with and does not check for wraparound."""
 
 SOURCE, SINK, FREE = 0, 1, 2
-ORPHANS = 2
-"""The queue after the two trees' queues of active nodes."""
+ORPHANS, BACKLOG, DORMANT = 2, 3, 4
+"""The queues after the two trees' queues of active nodes. The last two hold roots that have yet to grow."""
 ROOT, ORPHAN = 2**32 - 1, 2**32 - 2
 MAX_NODES = MAX_EDGES = 2**31 - 2
 
@@ -46,7 +46,10 @@ _STATE = np.dtype(
         ("flow", np.float64),
         ("lost", np.float64),  # what the sum `flow` has lost to rounding
         ("paths", np.int64),  # how many were augmented
+        ("steps", np.int64),  # half the roundings of all pushes
+        ("wake_at", np.int64),  # the steps after which every root grows
         ("exposed", np.float64),  # the sum over those of the flow that was still to come
+        ("most_arcs", np.uint32),  # at one node
         ("stamp", np.uint32),
         ("side", np.uint32),  # the scan that is under way: its tree, node and remaining arcs
         ("node", np.uint32),
@@ -65,14 +68,14 @@ class Network(NamedTuple):
     tree: Ints
     """uint8 (n,): SOURCE, SINK or FREE. Apart from `nodes`, since scans mostly read nothing else."""
     queues: Ints
-    """uint32 (3, n + 1): rings."""
+    """uint32 (5, n + 1): rings."""
     ends: NDArray[Any]
     state: NDArray[Any]
     """One record."""
 
     @property
     def flow(self) -> float:
-        flow, lost = self.state[["flow", "lost"]][0].tolist()
+        flow, lost = self.state.item(0)[:2]
         return flow + lost if flow < np.inf else flow
 
 
@@ -84,22 +87,23 @@ def network_for(num_nodes: int, ends: Ints) -> Network:
         nodes=np.zeros(num_nodes + 1, _NODE),
         arcs=np.empty(len(ends), _ARC),
         tree=np.full(num_nodes, FREE, np.uint8),
-        queues=np.empty((3, num_nodes + 1), np.uint32),
-        ends=np.zeros(3, _ENDS),
+        queues=np.empty((5, num_nodes + 1), np.uint32),
+        ends=np.zeros(5, _ENDS),
         state=np.zeros(1, _STATE),
     )
-    _reserve_arcs(network.nodes, ends.view(np.uint32))
+    _reserve_arcs(network, ends.view(np.uint32))
     return network
 
 
 @kernel
-def _reserve_arcs(nodes: NDArray[Any], ends: Ints) -> None:
+def _reserve_arcs(network: Network, ends: Ints) -> None:
+    nodes, total, most = network.nodes, 0, 0
     for slot in range(len(ends)):
         nodes[ends[slot]].first += 1
-    total = 0
     for node in range(len(nodes)):
-        total += nodes[node].first
+        total, most = total + nodes[node].first, max(most, nodes[node].first)
         nodes[node].first = total
+    network.state[0].most_arcs = most
 
 
 @inlined

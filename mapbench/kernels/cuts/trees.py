@@ -30,7 +30,7 @@ _LAST_STAMP = 2**32 - 1
 
 
 @inlined
-def _orphan(network: Network, node: Index) -> None:
+def orphan(network: Network, node: Index) -> None:
     network.nodes[node].parent = ORPHAN
     enqueue(network, ORPHANS, node)
 
@@ -52,11 +52,11 @@ def _push_to_root(network: Network, side: int, node: Index, amount: float) -> No
         parent, link = nodes[node].parent, nodes[node].link
         push(network.arcs, link, amount)
         if network.arcs[link].residual == 0:
-            _orphan(network, node)
+            orphan(network, node)
         node = parent
     nodes[node].excess += -amount if side == SOURCE else amount
     if nodes[node].excess == 0:
-        _orphan(network, node)
+        orphan(network, node)
 
 
 @inlined
@@ -82,7 +82,7 @@ def _depth(nodes: NDArray[Any], start: Index, stamp: int) -> int:
 
 
 @inlined
-def _adopt(network: Network, side: int, node: Index) -> int:
+def adopt(network: Network, side: int, node: Index) -> int:
     """Hang an orphan from its shallowest rooted neighbour, or free it and orphan its children."""
     nodes, arcs, tree = network.nodes, network.arcs, network.tree
     stamp = network.state[0].stamp
@@ -115,14 +115,24 @@ def _adopt(network: Network, side: int, node: Index) -> int:
                 if arcs[arcs[arc].sister if side == SOURCE else np.uint32(arc)].residual > 0:
                     activate(network, side, other)
                 if nodes[other].parent == node:
-                    _orphan(network, other)
+                    orphan(network, other)
     return scanned
+
+
+@inlined
+def forget_depths(network: Network) -> None:
+    nodes, state = network.nodes, network.state[0]
+    if state.stamp == _LAST_STAMP:
+        state.stamp = 0
+        for node in range(len(nodes)):
+            nodes[node].stamp, nodes[node].depth = 0, 1
+    state.stamp += 1
 
 
 @inlined
 def augment(network: Network, bridge: Index) -> int:
     """Fill the path through an arc from the source's tree to the sink's, and return the work done."""
-    nodes, arcs, state = network.nodes, network.arcs, network.state[0]
+    arcs, state = network.arcs, network.state[0]
     tail, head = arcs[arcs[bridge].sister].head, arcs[bridge].head
     amount, before = _bottleneck(network, tail, arcs[bridge].residual)
     amount, after = _bottleneck(network, head, amount)
@@ -132,16 +142,13 @@ def augment(network: Network, bridge: Index) -> int:
     work = before + after
     if amount == np.inf:
         return work
-    if state.stamp == _LAST_STAMP:
-        state.stamp = 0
-        for node in range(len(nodes)):
-            nodes[node].stamp, nodes[node].depth = 0, 1
-    state.stamp += 1
+    state.steps += work
+    forget_depths(network)
     push(arcs, bridge, amount)
     _push_to_root(network, SOURCE, tail, amount)
     while is_waiting(network, ORPHANS):
-        work += _adopt(network, SOURCE, dequeue(network, ORPHANS))
+        work += adopt(network, SOURCE, dequeue(network, ORPHANS))
     _push_to_root(network, SINK, head, amount)
     while is_waiting(network, ORPHANS):
-        work += _adopt(network, SINK, dequeue(network, ORPHANS))
+        work += adopt(network, SINK, dequeue(network, ORPHANS))
     return work

@@ -43,7 +43,7 @@ class Cut:
     def labels(self) -> Ints:
         graph = self.graph
         labels = ((self.network.tree == SOURCE) ^ self.flips).astype(np.int32)
-        if (graph.cardinalities != 2).any():
+        if len(graph.unary) != 2 * len(labels) or graph.cardinalities.max(initial=0) > 2:
             cheapest = np.empty_like(labels)
             cheapest_labels(graph.unary_start, graph.unary, cheapest)
             np.copyto(labels, cheapest, where=graph.cardinalities != 2)
@@ -55,7 +55,7 @@ class Cut:
         if flow == math.inf or (integer_costs and flow < EXACT_INTEGERS and self._table_error == 0):
             return flow
         # Before the first path, a term is rounded a few times for each arc at its node.
-        steps = 6 * int(np.diff(self.network.nodes["first"]).max(initial=0)) + _FIXED_STEPS
+        steps = 6 * int(self.network.state["most_arcs"][0]) + _FIXED_STEPS
         error = steps * _ROUNDOFF + self._table_error + self._form_error
         bound = flow * (1 - error) - 2 * _ROUNDOFF * float(self.network.state["exposed"][0])
         if flow - bound > tolerance(flow) / 2 and fits(CHECKING_BYTES * self.graph.num_factors):
