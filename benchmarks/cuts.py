@@ -8,7 +8,7 @@ called through their interfaces for grids; the solvers `pymaxflow` and `gco` tak
 import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from common import Row, best_seconds, run_chosen, seconds_to
@@ -71,7 +71,8 @@ def stereo(truncation: int = 2, smoothness: int = 10, pixels: int = 100_000, lab
     return Grid(*(np.ascontiguousarray(array, np.int32) for array in (unary, table, down, across)))
 
 
-def pymaxflow(grid: Grid) -> Callable[[], np.ndarray]:
+def graph_builder(grid: Grid) -> Callable[[], tuple[Any, np.ndarray]]:
+    """Of PyMaxflow's graph and its nodes."""
     import maxflow
 
     shape = grid.unary.shape[:2]
@@ -80,12 +81,22 @@ def pymaxflow(grid: Grid) -> Callable[[], np.ndarray]:
     below[2, 1] = beside[1, 2] = 1
     down, across = np.pad(grid.down, ((0, 1), (0, 0))), np.pad(grid.across, ((0, 0), (0, 1)))
 
-    def solve() -> np.ndarray:
+    def build() -> tuple[Any, np.ndarray]:
         graph = maxflow.Graph[float](zero.size, 2 * zero.size)
         nodes = graph.add_grid_nodes(shape)
         graph.add_grid_edges(nodes, down, below, symmetric=True)
         graph.add_grid_edges(nodes, across, beside, symmetric=True)
         graph.add_grid_tedges(nodes, one, zero)
+        return graph, nodes
+
+    return build
+
+
+def pymaxflow(grid: Grid) -> Callable[[], np.ndarray]:
+    build = graph_builder(grid)
+
+    def solve() -> np.ndarray:
+        graph, nodes = build()
         graph.maxflow()
         return graph.get_grid_segments(nodes)
 

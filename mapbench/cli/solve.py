@@ -12,6 +12,7 @@ import click
 
 from mapbench.cli import common
 from mapbench.cli.best import solve_best, with_best
+from mapbench.cli.cases import solve_cases, with_cases
 from mapbench.cli.model_input import ModelInput, Query, with_problem, with_query
 from mapbench.errors import OptionError
 
@@ -26,6 +27,7 @@ _SHOWN_LABELS = 60
 @with_problem
 @with_query
 @with_best
+@with_cases
 @click.option("--solver", metavar="NAME", help="See `mapbench solvers`. Default: auto.")
 @click.option("--option", metavar="KEY=VALUE", multiple=True, help="See `mapbench solvers NAME`. Repeatable.")
 @common.time_limit
@@ -49,6 +51,8 @@ def solve(
     query: Query,
     best: str | None,
     min_distance: int | None,
+    cases: Path | None,
+    id_column: str | None,
     solver: str | None,
     option: tuple[str, ...],
     time_limit: float,
@@ -65,13 +69,13 @@ def solve(
     from mapbench.solvers.start import Budget
 
     budget, options = vars(Budget.of(time_limit, seed, threads)), common.key_values(option)
+    others: dict[str, object] = {"the query": query, "--certificate": certificate}
+    if cases or id_column is not None:
+        others |= {"--best": best, "--min-distance": min_distance, "--json": as_json}
+        chosen = registry.configured(solver or registry.DEFAULT_SOLVER, options)
+        return solve_cases(problem, cases, id_column, chosen, budget, others, output)
     if best is not None or min_distance:
-        others: dict[str, object] = {
-            "the query": query,
-            "--solver": solver not in (None, "auto"),
-            "--option": option,
-        }
-        others["--certificate"] = certificate
+        others |= {"--solver": solver not in (None, "auto"), "--option": option}
         return solve_best(problem, best, min_distance, budget, others, output, as_json)
     if query and (certificate or solver not in (None, "auto")):
         raise OptionError(

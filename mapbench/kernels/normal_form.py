@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.source import Source, free_entry, source_of
 from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.kernels.support.scalars import boolean, signed, unsigned
 from mapbench.kernels.support.sums import two_sum
@@ -63,18 +64,8 @@ _Sums = tuple[float, float, int, float]
 """The floor, what its sum lost, how many crumbs that sum lost, and the size of its terms that can round."""
 
 
-class _Source(NamedTuple):
-    cardinalities: Ints
-    observed: Ints
-    scope_start: Ints
-    scope: Ints
-    table_index: Ints
-    weights: Floats
-    table_start: Ints
-    entries: Floats
-
-
 def normal_form(model: Model) -> NormalForm:
+    model.require_no_constraints("this method")
     free_labels = np.where(model.observed < 0, model.cardinalities, np.int32(1))
     unary_start = starts_of(free_labels)
     count, room = model.num_factors, _copied_entries(model) + _sliced_entries(model)
@@ -93,21 +84,11 @@ def normal_form(model: Model) -> NormalForm:
         tables=np.empty(room),
         origin=np.empty(count, np.int32),
     )
-    source = _Source(
-        model.cardinalities,
-        model.observed,
-        model.scope_start,
-        model.scope_variables,
-        model.table_index,
-        model.weights,
-        model.table_start,
-        model.table_entries,
-    )
     keys = 2 * len(model.table_start)
     copies = _Copies(np.zeros(keys, np.int64), np.empty(keys), np.empty(keys), np.empty(count))
     all_free, merged = bool(free_labels.min(initial=2) > 1), np.zeros(model.num_variables, np.int32)
     kept, entries, (floor, lost, crumbs, inexact), whole, integer, impossible = _fill(
-        source, graph, copies, merged, all_free
+        source_of(model), graph, copies, merged, all_free
     )
     epsilon = sys.float_info.epsilon
     baseline = Baseline(
@@ -147,30 +128,6 @@ def _scales_exactly(entry: float) -> bool:
 
 
 @inlined
-def _source_entry(source: _Source, factor: int, index: int) -> int:
-    """Where the entry at `index` of the table over the free variables lies in the full table."""
-    entry, stride = 0, 1
-    for slot in range(source.scope_start[factor + 1] - 1, source.scope_start[factor] - 1, -1):
-        variable = source.scope[slot]
-        labels = source.cardinalities[variable]
-        if source.observed[variable] >= 0:
-            entry += stride * source.observed[variable]
-        else:
-            entry += stride * (index % labels)
-            index //= labels
-        stride *= labels
-    return entry
-
-
-@inlined
-def _entry(source: _Source, factor: int, first: int, index: int, sliced: bool) -> float:
-    """Of the table over the free variables."""
-    return source.entries[
-        first + (unsigned(_source_entry(source, signed(factor), signed(index))) if sliced else index)
-    ]
-
-
-@inlined
 def _with_minimum(
     sums: _Sums, crumbs: Floats, scale: float, low: float, inexact: float, integer: bool
 ) -> _Sums:
@@ -188,7 +145,7 @@ def _with_minimum(
 
 @kernel
 def _fill_shared_edges(
-    source: _Source, graph: FactorGraph, copies: _Copies, factor: int, kept: int, whole: bool, sums: _Sums
+    source: Source, graph: FactorGraph, copies: _Copies, factor: int, kept: int, whole: bool, sums: _Sums
 ) -> tuple[int, _Sums]:
     """Most of a large model: the run of edges from `factor` that share its table, which is copied already.
 
@@ -217,7 +174,7 @@ def _fill_shared_edges(
 
 @kernel
 def _fill(
-    source: _Source, graph: FactorGraph, copies: _Copies, merged: Ints, all_free: bool
+    source: Source, graph: FactorGraph, copies: _Copies, merged: Ints, all_free: bool
 ) -> tuple[int, int, _Sums, bool, bool, int]:
     """`merged` counts the tables in each variable's unary costs. `all_free`: every variable has a choice."""
     one, sums = unsigned(1), (0.0, 0.0, signed(0), 0.0)
@@ -254,14 +211,14 @@ def _fill(
         copy = copies.place[key] if shareable else 0
         low, inexact = (copies.lowest[key], copies.inexact[key]) if copy else (np.inf, 0.0)
         for index in range(unsigned(0) if copy else size):
-            entry = sign * _entry(source, factor, first, index, sliced)
+            entry = sign * free_entry(source, factor, first, index, sliced)
             low = entry if entry < low else low
         if low == np.inf:
             low, impossible = 0.0, signed(factor)
         if whole and not (copy and signed(table) == whole_table and scale == np.floor(scale)):
             is_whole = copy > 0
             for index in range(size):
-                entry = sign * _entry(source, factor, first, index, sliced)
+                entry = sign * free_entry(source, factor, first, index, sliced)
                 whole &= scale * entry == np.floor(scale * entry)
                 # The two can differ where a product is whole only by rounding.
                 integer &= whole and scale * entry - scale * low == scale * (entry - low)
@@ -275,13 +232,13 @@ def _fill(
             home, merged[variable] = unsigned(graph.unary_start[variable]), merged[variable] + 1
             for index in range(size):
                 graph.unary[home + index] += (
-                    scale * (sign * _entry(source, factor, first, index, sliced)) - scale * low
+                    scale * (sign * free_entry(source, factor, first, index, sliced)) - scale * low
                 )
         elif free > one:
             for index in range(unsigned(0) if copy else size):
-                graph.tables[used + index] = sign * _entry(source, factor, first, index, sliced) - low
+                graph.tables[used + index] = sign * free_entry(source, factor, first, index, sliced) - low
             for index in range(unsigned(0) if copy else size):
-                if not _scales_exactly(_entry(source, factor, first, index, sliced)):
+                if not _scales_exactly(free_entry(source, factor, first, index, sliced)):
                     inexact = abs(low)
                     break
             if copy == 0:

@@ -15,7 +15,7 @@ Kind = Literal["costs", "potentials", "log_potentials"]
 _SUMMED_AT_ONCE = 1 << 14
 
 
-def _numbers(values: ArrayLike, name: str, error: type[InputError]) -> NDArray[Any]:
+def as_numbers(values: ArrayLike, name: str, error: type[InputError]) -> NDArray[Any]:
     # Only a masked array has a mask, and importing their module is slow.
     if hasattr(values, "_mask") and np.ma.is_masked(values):
         raise error(f"{name} has masked entries; fill them first")
@@ -31,7 +31,7 @@ def _numbers(values: ArrayLike, name: str, error: type[InputError]) -> NDArray[A
 
 
 def as_floats(values: ArrayLike, name: str) -> Floats:
-    array = _numbers(values, name, ModelError)
+    array = as_numbers(values, name, ModelError)
     if array.dtype.kind in "iu" and array.size and max(int(array.max()), -int(array.min())) > 2**53:
         for value in np.unique(array[np.abs(array.astype(np.float64)) >= 2**53]).tolist():
             if float(value) != value:
@@ -57,7 +57,7 @@ def as_float(value: float, name: str) -> float:
 
 def as_integers(values: ArrayLike, name: str, error: type[InputError] = ModelError) -> Ints:
     """Signed integers. Floats are taken when they are whole, as those from `np.loadtxt` are."""
-    array = _numbers(values, name, error)
+    array = as_numbers(values, name, error)
     if array.dtype.kind == "i":
         return array
     if array.dtype.kind != "b":

@@ -23,6 +23,7 @@ from mapbench.formats.text.paths import (
     errors_naming,
     require_plain_file,
 )
+from mapbench.loops.spreadsheets import inert
 from mapbench.reporting import unlisted
 from mapbench.version import __version__
 
@@ -57,11 +58,6 @@ class OutputFolder:
         self._written[name] = True
 
     def write_csv(self, name: str, frame: pd.DataFrame, float_format: str | None = None) -> None:
-        """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-
-        def inert(cell: object) -> object:
-            return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
-
         self.write(name, frame.map(inert).to_csv(index=False, lineterminator="\n", float_format=float_format))
 
     def remove_stale(self) -> None:

@@ -24,13 +24,15 @@ class OutOfTime(Exception):
 
 
 class Clock:
-    def __init__(self) -> None:
+    def __init__(self, leads: bool = False) -> None:
+        """If it `leads`, the clocks that start while it runs are interrupted with it."""
+        self._leads, outer = leads, _running.get()
         self._lock = threading.Lock()
         self._started = time.perf_counter()
         self._pauses = 0
         self._paused_at = 0.0
         self.compile_seconds = 0.0
-        self.stop_flag = np.zeros(1, np.int64)
+        self.stop_flag: np.ndarray = outer.stop_flag if outer and outer._leads else np.zeros(1, np.int64)
         """`interrupted`, for a long kernel that cannot be resumed and so must read it as it runs."""
 
     @property

@@ -1,0 +1,1 @@
+"""Many solves of one structure: batches of cases, and sessions of edits."""
