@@ -82,7 +82,7 @@ class Constraints(NamedTuple):
         """The same rows, with the terms of the variables that are not -1 here moved into the bounds."""
         is_kept, fixed = observed[self.variables] < 0, self.sums(observed)
         start = np.append(0, np.cumsum(is_kept))[self.start]
-        terms = (array[is_kept] for array in (self.variables, self.labels, self.coefficients))
+        terms = self.variables[is_kept], self.labels[is_kept], self.coefficients[is_kept]
         return Constraints(start, *terms, self.lower - fixed, self.upper - fixed, self.penalty.copy())
 
 

@@ -44,7 +44,7 @@ def mismatch(model: Model, claimed: dict[str, Any]) -> str | None:
 
 def _bit_patterns(model: Model) -> Any:
     """Neighbouring floats have neighbouring patterns. They are negated with their float, modulo 2^64."""
-    penalties = model.constraints.penalty if model.constraints else []
+    penalties = model.constraints.penalty if model.constraints else np.empty(0)
     numbers = np.concatenate([model.table_entries, model.weights, [model.constant, model.cutoff], penalties])
     patterns = np.abs(numbers).view(np.uint64)
     return np.where(numbers < 0, -patterns, patterns)

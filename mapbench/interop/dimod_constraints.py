@@ -47,7 +47,7 @@ def _rows(cqm: Any, name: Hashable, values: Floats) -> Constraints:
             (float(level) if -1 in signs else -math.inf, float(level) if 1 in signs else math.inf, math.inf)
         ]
     slots, labels = np.nonzero(terms)
-    repeated = (np.tile(array, len(sides)) for array in (variables[slots], labels, terms[slots, labels]))
+    repeated: list[Any] = [np.tile(x, len(sides)) for x in (variables[slots], labels, terms[slots, labels])]
     return Constraints(np.arange(len(sides) + 1) * len(slots), *repeated, *np.reshape(sides, (-1, 3)).T)
 
 

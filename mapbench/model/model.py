@@ -33,7 +33,12 @@ class Model(Factors):
     """
 
     def __post_init__(self) -> None:
-        self.__setstate__(validation.checked_fields(vars(self)))
+        fields = validation.checked_fields(vars(self))
+        if self.constraints is not None:
+            from mapbench.model.exact_rows import checked
+
+            fields["constraints"] = checked(self.constraints, fields["cardinalities"])
+        self.__setstate__(fields)
         validation.check_tables(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ import dataclasses
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,16 +16,18 @@ from mapbench.errors import UnsupportedModelError
 from mapbench.factors import Constraints
 from mapbench.model.arrays import Floats, Ints, ranges_of, starts_of
 from mapbench.model.model import Model
+from mapbench.spare_memory import fits, refusal
 
 MAX_ENTRIES = 1 << 26
 """Of the new tables, where a shared one counts once."""
-MAX_LINKS = 4_000_000
+MAX_LINKS = 1_000_000
 """The variables of all long constraints together."""
 SHORT, SHORT_PAIR = 64, 4096
 """The most entries of a constraint that is one table; and of one over two variables."""
 FEW_SUMS = 0.1
 """For each of the model's variables. With more, a local search of the tables is mostly held up by them."""
-_AT_ONCE = 1 << 20
+_AT_ONCE, _BYTES_PER_ENTRY = 1 << 20, 32
+_ADVICE = "auto, loc, milp and cpsat take them as they are"
 
 
 class _Link(NamedTuple):
@@ -70,10 +72,7 @@ def rewritten(model: Model, most_entries: float = MAX_ENTRIES, most_links: int =
 
 
 def _refusal(limit: str) -> UnsupportedModelError:
-    return UnsupportedModelError(
-        f"as tables, the constraints need more than the limit of {limit}; "
-        "auto, loc, milp and cpsat take them as they are"
-    )
+    return UnsupportedModelError(f"as tables, the constraints pass the limit of {limit}; {_ADVICE}")
 
 
 class Slots:
@@ -135,7 +134,7 @@ class _Tables:
     """The new factors. A soft constraint's table holds 0 and 1, and its penalty is the weight."""
 
     def __init__(self, model: Model, most_entries: float) -> None:
-        self._source, self._most, self._spent = model, most_entries, 0
+        self._source, self._most, self._spent, self._granted = model, most_entries, 0, 0
         self.rows = Slots(model.free_constraints(), model.cardinalities)
         self.links: list[tuple[int, int, Ints]] = []
         self._sizes: list[int] = []
@@ -148,6 +147,10 @@ class _Tables:
         self._spent += entries
         if self._spent > self._most:
             raise _refusal(f"{self._most:,.0f} entries")
+        if self._spent > self._granted:
+            self._granted = self._spent + self._spent // 4
+            if not fits(needed := _BYTES_PER_ENTRY * self._granted):
+                raise refusal("the constraints as tables", needed, _ADVICE)
 
     def _table(self, entries: Floats) -> int:
         self._entries.append(entries.ravel())
@@ -188,12 +191,9 @@ class _Tables:
             open_sums = [value for value in sums if abs(value) < math.inf] or [0.0]
             reach = open_sums[0] + low - 1, open_sums[-1] + high + 1
             marks = (lower - most, upper - least, lower - least, upper - most)
-            key = (sums, size, tuple(terms[term_start[k] : term_start[k + 1]]))
-            key += (
-                tuple(min(max(mark, reach[0]), reach[1]) for mark in marks),
-                penalty == math.inf,
-                first + k == end - 1,
-            )
+            clipped = tuple([min(max(mark, reach[0]), reach[1]) for mark in marks])
+            own = tuple(terms[term_start[k] : term_start[k + 1]])
+            key = (sums, size, own, clipped, penalty == math.inf, first + k == end - 1)
             if key not in self._known:
                 self._known[key] = self._link(*key)
             table, following, sums = self._known[key]
@@ -243,7 +243,7 @@ class _Tables:
         own = np.diff(source.scope_start), source.scope_variables, source.table_index, source.weights
         arities, variables, tables, weights = map(np.concatenate, zip(own, *self._factors, strict=True))
         table_sizes = np.append(np.diff(source.table_start), [len(entries) for entries in self._entries])
-        model = dataclasses.replace(
+        return dataclasses.replace(
             source,
             cardinalities=np.append(source.cardinalities, sizes),
             scope_start=starts_of(arities),
@@ -257,10 +257,9 @@ class _Tables:
             constraints=None,
             **self._names(),
         )
-        return model
 
-    def _names(self) -> dict[str, object]:
-        source, names = self._source, {}
+    def _names(self) -> dict[str, Any]:
+        source, names = self._source, dict[str, Any]()
         if self._sizes:
             names["grid_shape"] = None
         if source.variable_names:

@@ -53,12 +53,7 @@ def checked_fields(given: dict[str, Any]) -> dict[str, Any]:
         )
     if (f := first_true((tables < 0) | (tables >= len(table_start) - 1))) is not None:
         raise ModelError(f"factor {f} names table {tables[f]}, but there are {len(table_start) - 1} tables")
-    if (constraints := given["constraints"]) is not None:
-        from mapbench.model.constraints import checked
-
-        constraints = checked(constraints, cardinalities)
     return _descriptive_fields(given, cardinalities) | {
-        "constraints": constraints,
         "cardinalities": cardinalities,
         "scope_start": scope_start,
         "scope_variables": variables.astype(np.int32),

@@ -221,11 +221,17 @@ class Run(Incumbent):
             raise IndexError("a solver offered labels that do not fit the graph")
         cost = self.cost(labels)
         if cost == math.inf and self.rewriting and self.rewriting.links:
-            cost = self.cost(labels := self.extended(labels))
+            # The model's own variables may be feasible, whatever their sums are said to be.
+            labels = self.extended(labels)
+            self._keep_if_best(labels, self.cost(labels))
+        else:
+            self._keep_if_best(labels, cost)
+        return cost
+
+    def _keep_if_best(self, labels: Ints, cost: float) -> None:
         with self.lock:
             if cost <= self.best_cost:
                 self.keep(labels, cost)
-        return cost
 
     def raise_bound(self, bound: float, source: BoundSource, rounding: float | None = None) -> None:
         """Take a lower bound on the graph's cost; +inf says that nothing is feasible.

@@ -76,6 +76,13 @@ def test_names_serve_as_well_as_indices():
     assert allowed(model.subject_to([mb.Linear({(0, -1): 1}, lower=1)], by_name=True)) == [(0, 0), (1, 0)]
 
 
+def test_a_grids_cells_go_by_their_coordinates():
+    grid = mb.Model.from_grid(np.zeros((1, 2, 2)), np.zeros((2, 2)))
+    assert allowed(grid.subject_to([mb.Linear({((0, 1), 1): 1}, 1), mb.AllDifferent([(0, 0), (0, 1)])])) == [
+        (0, 1)
+    ]
+
+
 def test_all_different_compares_states_by_name_or_else_by_label():
     assert allowed(free(1, 2, 3).subject_to([mb.AllDifferent(range(3))])) == [(0, 1, 2)]
     assert allowed(free(2, 2, 2).subject_to([mb.AllDifferent(range(3))])) == []
@@ -95,7 +102,7 @@ def test_all_different_compares_states_by_name_or_else_by_label():
         (mb.Linear([(0, 1)], lower=1), "not a list"),
         (mb.Linear({(0, 0): 1}), "needs a lower or an upper"),
         (mb.Linear({(0, 0): 1}, 2, 1), "above upper"),
-        (mb.Linear({(0, 0): math.nan}, 1), "coefficient nan"),
+        (mb.Linear({(0, 0): math.nan}, 1), "one number, not nan"),
         (mb.Linear({(0, 0): "1"}, 1), "real numbers"),
         (mb.Linear({(0, 0): 1}, 1, penalty=-1), "0 or more"),
         (mb.Linear({(0, 0): 1e15, (1, 0): 0.5}, 1), "more digits"),

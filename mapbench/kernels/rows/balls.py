@@ -1,10 +1,10 @@
 """LOC-ALGO's step under constraints: the best labels of a small ball, given all the others."""
 
-import numpy as np
 
 from mapbench.kernels.rows.state import BASE, COST, STEP, WORK, State, change, keep_record, move
 from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.kernels.support.random import below
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Ints
 
 MOST_MEMBERS = 64
@@ -38,7 +38,7 @@ def _any_neighbour(state: State, variable: int) -> int:
 def _collect(state: State, centre: int, radius: int, most: int, ball: Ints) -> int:
     """Members at random, while they have at most `most` assignments. Their distances go in row 1."""
     ball[0, 0], ball[1, 0], state.free_at[centre] = centre, 0, state.counts[STEP] + 1
-    count, assignments, misses = 1, np.int64(state.graph.cardinalities[centre]), 0
+    count, assignments, misses = 1, signed(state.graph.cardinalities[centre]), 0
     while misses < _TRIES and count < MOST_MEMBERS:
         member, misses = below(state.random, count), misses + 1
         other = _any_neighbour(state, ball[0, member])
@@ -85,6 +85,6 @@ def solve_balls(state: State, centres: Ints, radii: Ints, most: int, ball: Ints,
                 for i in range(count):
                     best[i] = labels[members[i]]
         for k in range(count):
-            move(state, members[k], np.int64(best[k]))
+            move(state, members[k], signed(best[k]))
         keep_record(state)
     return len(centres)

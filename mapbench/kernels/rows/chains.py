@@ -24,6 +24,7 @@ from mapbench.kernels.rows.state import (
 )
 from mapbench.kernels.support.jit import kernel
 from mapbench.kernels.support.random import below, uniform
+from mapbench.kernels.support.scalars import signed
 from mapbench.model.arrays import Floats, Ints
 
 LONGEST = 32
@@ -72,7 +73,7 @@ def anneal(
             trail[length, 0], trail[length, 1] = variable, state.labels[variable]
             state.free_at[variable], length = counts[STEP] + 1, length + 1
             move(state, variable, label)
-            row = np.int64(state.broken[HARD, counts[HARD] - 1]) if counts[HARD] else counts[DEAREST]
+            row = signed(state.broken[HARD, counts[HARD] - 1]) if counts[HARD] else counts[DEAREST]
             if is_kept or excess(state.rows, row, state.sums[row]) == 0:
                 break
             variable, label, _ = best_repair(state, row, urge, candidates)

@@ -9,7 +9,7 @@ from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.structure.adjacency import Incidence
 from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.kernels.support.random import below
-from mapbench.kernels.support.scalars import unsigned
+from mapbench.kernels.support.scalars import signed, unsigned
 from mapbench.model.arrays import Floats, Ints
 
 HARD, SOFT, CHANGED, STEP, WORK, DEAREST, RISES = range(7)
@@ -67,7 +67,7 @@ def change(state: State, variable: int, label: int) -> tuple[float, float, int, 
     rise, strain, more, hurts = state.costs[new] - state.costs[old], 0.0, 0, False
     i, i_end = unsigned(state.column_start[old]), unsigned(state.column_start[old + one])
     j, j_end = unsigned(state.column_start[new]), unsigned(state.column_start[new + one])
-    state.counts[WORK] += 2 + np.int64(i_end - i + j_end - j)
+    state.counts[WORK] += 2 + signed(i_end - i + j_end - j)
     while i < i_end or j < j_end:
         leaves = j == j_end or (i < i_end and state.column_rows[i] <= state.column_rows[j])
         row, shift = unsigned(state.column_rows[i if leaves else j]), 0.0
@@ -135,7 +135,7 @@ def move(state: State, variable: int, label: int) -> None:
         if unsigned(graph.scope_start[factor + unsigned(1)]) - slot > 2:
             for side in range(2):
                 state.labels[variable] = label if side else old
-                _charge(state, np.int64(factor), 2.0 * side - 1, variable)
+                _charge(state, signed(factor), 2.0 * side - 1, variable)
             continue
         is_first = graph.scope[slot] == variable
         other = unsigned(graph.scope[slot + unsigned(is_first)])
@@ -192,13 +192,13 @@ def best_repair(state: State, row: int, urge: float, candidates: int) -> tuple[i
     best_variable, best_label, lowest = -1, -1, np.inf
     for _ in range(end - first):
         term = term + 1 if term + 1 < end else first
-        variable, named = np.int64(rows.variables[unsigned(term)]), rows.labels[unsigned(term)]
+        variable, named = signed(rows.variables[unsigned(term)]), rows.labels[unsigned(term)]
         is_taken = state.labels[unsigned(variable)] == named
         state.counts[WORK] += 1
         if is_taken == (sign * rows.coefficients[unsigned(term)] > 0) or state.free_at[variable] > step:
             continue
         size = state.graph.cardinalities[variable]
-        label = below(state.random, size) if is_taken else np.int64(named)
+        label = below(state.random, size) if is_taken else signed(named)
         for _ in range(size if is_taken else 1):
             if label != state.labels[variable]:
                 rise, strain = change(state, variable, label)[:2]

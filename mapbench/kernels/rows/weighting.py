@@ -18,6 +18,7 @@ from mapbench.kernels.rows.state import (
 )
 from mapbench.kernels.support.jit import kernel
 from mapbench.kernels.support.random import below
+from mapbench.kernels.support.scalars import signed
 
 _SIDEWAYS = 6
 """One in so many moves that change nothing is made."""
@@ -45,7 +46,7 @@ def walk(
         variable, label, lowest, row = -1, -1, np.inf, -1
         kind = int(counts[HARD] == 0)
         if counts[kind]:
-            row = np.int64(state.broken[kind, below(random, counts[kind])])
+            row = signed(state.broken[kind, below(random, counts[kind])])
             variable, label, lowest = best_repair(state, row, levels[URGE], candidates)
         place = below(random, len(state.movable))
         for _ in range(min(len(state.movable), wide if kind == SOFT else narrow)):

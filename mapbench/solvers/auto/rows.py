@@ -19,12 +19,12 @@ from mapbench.solvers.run import Run
 from mapbench.solvers.start import Budget, run_on
 
 _WEIGHTING = Task(
-    "weighting", in_rounds("weighting", searches.weighting_rounds), 2, "icm", wait=1, copies=True
+    "weighting", in_rounds("weighting", searches.weighting_rounds), 2, "icm", wait=4, copies=True
 )
 _ROW_TASKS = (
     Task("swaps", in_rounds("swaps", swaps.rounds), 4, "icm", wait=0, copies=True),
     _WEIGHTING,
-    Task("chains", in_rounds("chains", searches.chain_rounds), 1, "icm", wait=4, copies=True),
+    Task("chains", in_rounds("chains", searches.chain_rounds), 1, "icm", wait=8, copies=True),
     Task("cpsat", cpsat.ask, 0.5, proves=True, wait=100, repeats=False),
 )
 
@@ -36,7 +36,8 @@ def tasks_for(run: Run, tasks: Sequence[Task]) -> list[Task]:
     if run.rows is None and not sums:
         is_pairwise = np.diff(model.scope_start[source.num_factors :]).max(initial=0) <= 2
         return [*tasks] if is_pairwise else [*tasks, _on_rows(_WEIGHTING)]
-    own = [_on_rows(task) for task in _ROW_TASKS]
+    has_pairs = source.max_arity > 1 and source.cardinalities.max() == 2
+    own = [_on_rows(task) for task in _ROW_TASKS if has_pairs or task.name != "swaps"]
     if run.rows:
         return own
     searches_too, names = sums <= FEW_SUMS * source.num_variables, {task.name for task in own}

@@ -37,19 +37,23 @@ def _propagated(run: Run) -> State | None:
 def _driven(
     meter: Meter, state: State, advance: Callable[[int], object], is_over: Callable[[], bool]
 ) -> Iterator[None]:
-    """`advance` works until the state's work is its argument. Records are offered between rounds."""
-    offered = math.inf
+    """`advance` works until the state's work is its argument."""
+    offered, due = math.inf, 0
 
     def step(budget: int) -> tuple[int, bool]:
+        nonlocal offered, due
         before = int(state.counts[WORK])
         advance(before + budget)
+        # Scoring takes a pass over the model.
+        if state.levels[RECORD] < offered and state.counts[WORK] >= due:
+            offered, due = state.levels[RECORD], state.counts[WORK] + meter.round // 8
+            offer_record(meter.run, state)
         return int(state.counts[WORK]) - before, is_over()
 
     try:
         for _ in meter.drive(step):
-            if state.levels[RECORD] < offered:
-                offered = state.levels[RECORD]
-                offer_record(meter.run, state)
+            due = 0
+            step(0)
             yield
     finally:
         offer_record(meter.run, state)
