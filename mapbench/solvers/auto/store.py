@@ -30,6 +30,8 @@ class Store:
         """Of the proof; and the operations within which no order was found for the root's graph."""
         self.is_exhausted = False
         """Whether a search has ruled out all that floating point can."""
+        self.allowance: float | None = None
+        """For a region of an image: how far below its best labels a bound may stay."""
         self.spare_ascent: DualAscent | None = None
         """One that a search has finished with, for the prover to go on from."""
         self.derivations = WeakKeyDictionary({whole.links: self.tree.derivation()})

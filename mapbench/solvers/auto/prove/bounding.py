@@ -43,7 +43,7 @@ class OpenNode:
 
     @property
     def target(self) -> float:
-        return self.worker.store.root.target
+        return self.worker.store.root.target - (self.worker.store.allowance or 0.0)
 
     @property
     def ceiling(self) -> float:
@@ -61,7 +61,7 @@ class OpenNode:
         problem, run, is_root = self.problem, self.worker.run, self.depth == 0
         ascent = DualAscent(problem.graph, problem.incidence, run.slices(), start=problem.messages)
         look, earlier = tuning.FIRST_SWEEPS * (1 + is_root), -math.inf
-        hastens = is_root and problem.is_image
+        hastens = (is_root and problem.is_image) or self.worker.store.allowance is not None
         while True:
             sweeps = 2 + ascent.sweeps // 4 if is_root else look
             sweeps = min(sweeps, look - ascent.sweeps)

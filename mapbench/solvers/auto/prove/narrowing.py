@@ -27,7 +27,7 @@ _STEP = "undecided regions"
 class Narrowing:
     """The regions' problem is only a relaxation, so its proofs stand beside the node's own."""
 
-    def __init__(self, at: OpenNode, proved_apart: Callable[[Subproblem, Ints, int], Store]) -> None:
+    def __init__(self, at: OpenNode, proved_apart: Callable[[Subproblem, Ints, int, float], Store]) -> None:
         self._at, self._worker, self._problem = at, at.worker, at.problem
         self._graph, self._run, self._proved_apart = at.problem.graph, at.worker.run, proved_apart
         spare, at.worker.store.spare_ascent = at.worker.store.spare_ascent, None
@@ -37,7 +37,8 @@ class Narrowing:
             if spare and is_spare_fit
             else DualAscent(self._graph, at.problem.incidence, self._run.slices())
         )
-        self._solved: dict[bytes, Store] = {}
+        self._solved: dict[bytes, tuple[Store, int]] = {}
+        """The last regions' results, and the nodes that each was allowed."""
 
     def rounds(self) -> Iterator[None]:
         """Each goes further than the last, until too much is undecided."""
@@ -45,14 +46,14 @@ class Narrowing:
         for done in itertools.count():
             if is_rising:
                 bound = self._ascend(tuning.FIRST_NARROWING << done)
-                is_rising, earlier = bound - earlier > tuning.PATIENCE * (self._at.target - bound), bound
+                is_rising, earlier = bound - earlier > tuning.ROOT_PATIENCE * (self._at.target - bound), bound
             yield
             inside, margin = np.zeros(self._graph.num_variables, bool), tuning.MARGIN + done
             self._search(
                 self._distances(self._worker.best(self._problem), inside, margin) <= margin, done + 3
             )
             labels = self._worker.best(self._problem)
-            for _ in range(tuning.GROWTHS << done):
+            for _ in range(tuning.GROWTHS + done):
                 yield
                 distances = self._distances(labels, inside, margin + tuning.PULL)
                 inside |= distances <= margin
@@ -83,10 +84,14 @@ class Narrowing:
         self._worker.store.spare_ascent = None
         return bound
 
+    @property
+    def _negligible(self) -> float:
+        """A quarter of the gap that counts as closed."""
+        return (self._worker.store.root.best_cost - self._at.target) / 4
+
     def _distances(self, labels: Ints, inside: Ints, most: int) -> Ints:
-        negligible = (self._worker.store.root.best_cost - self._at.target) / 4
         return distances_from(
-            self._graph, undecided(self._graph, self.ascent, labels, negligible, inside), most
+            self._graph, undecided(self._graph, self.ascent, labels, self._negligible, inside), most
         )
 
     def _search(self, is_free: Ints, rounds: int) -> None:
@@ -103,10 +108,11 @@ class Narrowing:
         narrowed, before, self._solved = Narrowed.of(self._problem, self.ascent, inside), self._solved, {}
         bound, parts = narrowed.constant, []
         for variables, region in narrowed.regions():
-            store = before.get(key := variables.tobytes() + region.graph.unary.tobytes())
-            if store is None or not store.is_done:
-                store = self._proved_apart(region, labels[variables], nodes)
-            self._solved[key], labels[variables] = store, store.root.initial_labels()
+            store, allowed = before.get(key := variables.tobytes() + region.graph.unary.tobytes(), (None, 0))
+            if store is None or not (store.is_done or allowed == nodes):
+                allowance = 2 * self._negligible * len(variables) / narrowed.graph.num_variables
+                store = self._proved_apart(region, labels[variables], nodes, allowance)
+            self._solved[key], labels[variables] = (store, nodes), store.root.initial_labels()
             bound += store.root.safe_bound(store.tree.bound)
             parts.append((region.names, store.tree))
 

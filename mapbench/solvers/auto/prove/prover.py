@@ -116,8 +116,8 @@ class Prover:
         if not (self._narrows and at.problem.is_image and self.store.root.best is not None):
             return Outcome.OPEN
 
-        def proved_apart(region: Subproblem, labels: Ints, nodes: int) -> Store:
-            return self._proved_apart(region, labels, itertools.islice(self._rounds, nodes))
+        def proved_apart(region: Subproblem, labels: Ints, nodes: int, allowance: float) -> Store:
+            return self._proved_apart(region, labels, itertools.islice(self._rounds, nodes), allowance)
 
         self._narrows, narrowing = False, Narrowing(at, proved_apart)
         for _ in zip(self._rounds, narrowing.rounds(), strict=False):
@@ -126,7 +126,7 @@ class Prover:
         return Outcome.OPEN
 
     def _ascend(self, at: OpenNode) -> Outcome:
-        is_last = at.depth == 0 and not suits_cycles(at.problem.graph)
+        is_last = at.depth == 0 and self.store.allowance is None and not suits_cycles(at.problem.graph)
         return at.ascend(tuning.ROOT_PATIENCE if is_last else tuning.PATIENCE)
 
     def _has_cycles_left(self, at: OpenNode) -> bool:
@@ -153,7 +153,9 @@ class Prover:
             return Outcome.OPEN
         labels, names = worker.best(problem), problem.names[inside]
         part = Subproblem.root(Links(separated(problem.graph, inside)), names)
-        store = self._proved_apart(part, labels[inside], self._rounds)
+        store = self._proved_apart(
+            part, labels[inside], self._rounds, self.store.allowance and self.store.allowance / 2
+        )
         run = store.root
         if not store.is_done:
             return Outcome.OPEN
@@ -168,10 +170,16 @@ class Prover:
         at.problem = self.store.shrank("components", problem, without(problem, inside, labels, bound))
         return Outcome.SHRUNK
 
-    def _proved_apart(self, problem: Subproblem, labels: Ints, rounds: Iterator[None]) -> Store:
-        run = self.worker.run.part(problem.graph, integer_costs=self.store.root.integer_costs)
+    def _proved_apart(
+        self, problem: Subproblem, labels: Ints, rounds: Iterator[None], allowance: float | None
+    ) -> Store:
+        # A region has taken messages into its costs.
+        run = self.worker.run.part(
+            problem.graph, integer_costs=self.store.root.integer_costs and allowance is None
+        )
         run.offer(labels)
         store = Store(run, problem, self._certifies)
+        store.allowance = allowance
         Prover(replace(self.worker, store=store, problem=problem, run=run, gains=Gains()), rounds).prove()
         self.store.nodes += store.nodes
         return store
