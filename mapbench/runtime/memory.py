@@ -58,6 +58,7 @@ RATES = {
     # The tasks of `auto`.
     "prover": Rates(400, label=60, slot=100, stored=20, message=40, pair=8),
     "cycles": Rates(100, slot=500),
+    "relaxation": Rates(100, label=300, message=60, nonzero=100),
     "breeder": Rates(400, label=12, slot=100, pair=4),
 }
 _GENERAL = ("trws", "loc", "icm")

@@ -6,7 +6,7 @@ import numpy as np
 
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove import cpsat_task as cpsat
-from mapbench.solvers.auto.prove import prover, sdp_task
+from mapbench.solvers.auto.prove import prover, relaxing, sdp_task
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.search import balls, label_breeder, large_regions, spin_breeder
 from mapbench.solvers.auto.search.plain import eliminate, in_rounds, solver
@@ -82,6 +82,7 @@ TASKS = (
     Task("tabu", _walk, _tabu_share, wait=lambda p: 4 * (_tabu_share(p) < 1), **_SEARCH),
     Task("icm", solver("icm"), 1, wait=lambda p: 30 * (p.has_spins or p.is_image)),
     Task("prover", prover.prove, lambda p: 1 + 3 * p.is_image, wait=_proof_wait, proves=True),
+    Task("relaxation", in_rounds("relaxation", relaxing.rounds), relaxing.share, wait=8, proves=True),
     Task("expansion", solver("expansion", listens=False), _expansion_share, wait=2, is_finite=True),
     Task("packing", in_rounds("packing", packing.rounds), lambda p: 2 * p.is_packing, wait=8, **_SEARCH),
     Task("bp", solver("bp", listens=False), _general_share, wait=16),
@@ -92,7 +93,7 @@ TASKS = (
     Task("regions", large_regions.improve, 0.3, "breeder", wait=16, **_POLISH),
     Task("elimination", eliminate, 2, "order", "searched", wait=400, is_finite=True),
     Task("sdp", sdp_task.prove, sdp_task.share, on="core", wait=_proof_wait, proves=True),
-    Task("cpsat", cpsat.ask, cpsat.share, on="lean_core", proves=True, wait=200, repeats=False),
+    Task("cpsat", cpsat.ask, cpsat.share, on="lean_core", proves=True, wait=cpsat.wait, repeats=False),
     Task("trws", solver("trws"), 1, proves=True, instead_of="prover"),
     Task("annealing", solver("annealing"), 1, instead_of="anneals"),
 )

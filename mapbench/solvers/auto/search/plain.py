@@ -35,8 +35,9 @@ def in_rounds(name: str, rounds: Callable[[Run], Generator[None, None, None]]) -
     def work(worker: Worker) -> None:
         worker.store.book(name)
         # Closing a search makes it offer what it holds.
-        with closing(rounds(worker.linked(name))) as search:
+        with closing(rounds(part := worker.linked(name))) as search:
             for _ in zip(worker.rounds(), search, strict=False):
-                pass
+                worker.adopt_proof(part)
+        worker.adopt_proof(part)
 
     return work
