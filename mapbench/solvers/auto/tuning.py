@@ -89,6 +89,8 @@ DOUBT = 0.05
 """Of the gap. Labels whose bounds are this close count as undecided."""
 MOST_DEPTH = 200
 """No deeper tree would finish, and Python's stack holds this one."""
+DENSE_SPINS = 50
+"""So few are often searched through before `sdp` has bounded them, above all under penalties."""
 DENSE_DEGREE, MOST_SDP_SPINS = 10, 50_000
 """From this degree the cycle relaxation costs more than it prunes. More make `sdp`'s factor too dense."""
 MOST_CPSAT_ENTRIES = 1_000_000
