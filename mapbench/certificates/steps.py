@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mapbench.certificates import duals, elimination, reductions, semidefinite
+from mapbench.certificates import duals, elimination, reductions, search, semidefinite
 from mapbench.certificates.certificate import Step
 from mapbench.certificates.problem import Problem, by_table
 from mapbench.certificates.units import FORBIDDEN, InvalidProof, Table, require
@@ -58,6 +58,8 @@ class Checker:
                 return semidefinite.bound(problem, step)
             case "split":
                 return self.split(problem, step)
+            case "search":
+                return search.searched(problem, step)
         raise InvalidProof(f"there is no step {step['step']!r}")
 
     def split(self, problem: Problem, step: Step) -> int:

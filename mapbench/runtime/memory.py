@@ -35,6 +35,7 @@ class Rates(NamedTuple):
 RATES = {
     "icm": Rates(30, label=1, slot=12, stored=1),
     "brute-force": Rates(50, slot=8),
+    "branch-and-bound": Rates(600, slot=250, stored=24),  # Before its padded rows and tables.
     "annealing": Rates(80, label=9, slot=44, stored=17),
     "tabu": Rates(120, slot=45),
     "packing": Rates(60, label=70, slot=5),

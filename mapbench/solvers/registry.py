@@ -21,6 +21,7 @@ _OWN = {
     "brute-force": "exact.brute_force:BruteForce",
     "elimination": "exact.elimination:Elimination",
     "clique-tree": "exact.clique_tree:CliqueTree",
+    "branch-and-bound": "exact.branch_and_bound:BranchAndBound",
     "bp": "messages.bp:Bp",
     "cluster-bp": "messages.cluster_bp:ClusterBp",
     "trws": "messages.trws:Trws",
