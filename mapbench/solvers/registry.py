@@ -39,6 +39,7 @@ _OWN = {
 }
 _PEERS = {
     "toulbar2": "outside.toulbar2:Toulbar2",
+    "rc2": "outside.rc2:Rc2",
     "dwave-samplers": "outside.dwave:DwaveSamplers",
     "pymaxflow": "outside.pymaxflow:PyMaxflow",
     "gco": "outside.gco:Gco",
