@@ -6,7 +6,7 @@ import numpy as np
 
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove import cpsat_task as cpsat
-from mapbench.solvers.auto.prove import prover, relaxing, sdp_task
+from mapbench.solvers.auto.prove import dense, prover, relaxing, sdp_task, soft_search
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.search import balls, label_breeder, large_regions, spin_breeder
 from mapbench.solvers.auto.search.plain import eliminate, in_rounds, solver
@@ -92,7 +92,9 @@ TASKS = (
     Task("loc", balls.improve, 0.3, wait=7, **_POLISH),
     Task("regions", large_regions.improve, 0.3, "breeder", wait=16, **_POLISH),
     Task("elimination", eliminate, 2, "order", "searched", wait=400, is_finite=True),
+    Task("dense search", dense.search, dense.share, "icm", "core", wait=_proof_wait, proves=True),
     Task("sdp", sdp_task.prove, sdp_task.share, on="core", wait=_proof_wait, proves=True),
+    Task("branch-and-bound", soft_search.search, soft_search.share, on="core", wait=20, proves=True),
     Task("cpsat", cpsat.ask, cpsat.share, on="lean_core", proves=True, wait=cpsat.wait, repeats=False),
     Task("trws", solver("trws"), 1, proves=True, instead_of="prover"),
     Task("annealing", solver("annealing"), 1, instead_of="anneals"),
