@@ -48,7 +48,7 @@ def test_a_higher_order_factor_is_counted_or_named(name):
     model = mb.Model.from_factors(
         [2, 2, 2], [((0, 1, 2), [1, 1, 1, 0, 1, 0, 0, 2]), ((0,), [2, 3])], "potentials"
     )
-    if name in ("mincut", "qpbo", "expansion", "swap", "shortlist", "tabu"):
+    if name in ("mincut", "qpbo", "expansion", "swap", "shortlist", "tabu", "sdp"):
         with pytest.raises(mb.UnsupportedModelError, match=r"factor 0 over \(0, 1, 2\)"):
             mb.solve(model, name)
         return

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy  # Its `sparse` loads on first use, which other proofs are spared.
 
 Matrix = Any
 """A numpy array or a scipy sparse array."""
@@ -34,12 +34,12 @@ class TooDense(MemoryError):
 
 def least_value(matrix: Matrix, watch: Watch = lambda _: None) -> int:
     shift = int(abs(matrix).max()).bit_length() - _BITS
-    matrix, total = matrix.tocsr(copy=True) if sparse.issparse(matrix) else matrix.copy(), 0
-    entries = matrix.data if sparse.issparse(matrix) else matrix
+    matrix, total = matrix.tocsr(copy=True) if scipy.sparse.issparse(matrix) else matrix.copy(), 0
+    entries = matrix.data if scipy.sparse.issparse(matrix) else matrix
     entries[...] = entries >> shift if shift > 0 else entries << -shift
     if shift > 0:
         total -= entries.size
-    if sparse.issparse(matrix):
+    if scipy.sparse.issparse(matrix):
         matrix, charged = _without_sparse_rows(matrix, watch)
         if matrix.shape[0] > MAX_DENSE_ROWS:
             raise TooDense(f"the dense part of a Cholesky factor has more than {MAX_DENSE_ROWS:,} rows")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mapbench.certificates.certificate import Step
 from mapbench.certificates.problem import Problem, by_table
@@ -30,7 +30,7 @@ def spin_form(unary: Ints, ends: Ints, tables: Ints, has_fields: bool) -> tuple[
     np.add.at(fields, ends[:, 0], c + d - a - b)
     np.add.at(fields, ends[:, 1], b + d - a - c)
     rows, columns = np.append(ends[:, 0], np.arange(count)), np.append(ends[:, 1], np.full(count, count))
-    half = sparse.csr_array((np.append(a + d - b - c, fields), (rows, columns)), (count + 1, count + 1))
+    half = scipy.sparse.csr_array((np.append(a + d - b - c, fields), (rows, columns)), (count + 1, count + 1))
     matrix = half + half.T
     if not has_fields:
         matrix, constant = matrix[:count, :count], constant - 2 * int(abs(fields).sum())
@@ -52,7 +52,7 @@ def _sums(terms: Ints, count: int, weights: Ints | int = 1) -> Matrix:
         (1 - 2 * (terms & 1).astype(np.int64)) * weights,
         np.append(0, is_term.sum(axis=1).cumsum()),
     )
-    return sparse.csr_array((signs[is_term], terms[is_term] >> 1, starts), (len(terms), count))
+    return scipy.sparse.csr_array((signs[is_term], terms[is_term] >> 1, starts), (len(terms), count))
 
 
 def contracted(matrix: Matrix, terms: Ints) -> Matrix:
@@ -71,7 +71,11 @@ def relaxed(matrix: Matrix, terms: Ints, multipliers: Ints) -> Matrix:
 
 def dual_bound(matrix: Matrix, diagonal: Ints, watch: Watch = lambda _: None) -> int:
     """On the form, since each spin's square is 1."""
-    squares = sparse.diags_array(diagonal, dtype=np.int64) if sparse.issparse(matrix) else np.diag(diagonal)
+    squares = (
+        scipy.sparse.diags_array(diagonal, dtype=np.int64)
+        if scipy.sparse.issparse(matrix)
+        else np.diag(diagonal)
+    )
     return sum(diagonal.tolist()) + least_value(matrix - squares, watch)
 
 

@@ -10,7 +10,6 @@ from mapbench.runtime.blas import serial_blas
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.task import Worker
-from mapbench.solvers.sdp.sdp import Sdp
 
 
 def share(core: Subproblem) -> float:
@@ -35,6 +34,9 @@ def _grows_fast(core: Subproblem) -> bool:
 
 def prove(worker: Worker) -> None:
     root, run = worker.store.root, worker.linked("sdp")
+    with root.clock.paused():
+        from mapbench.solvers.sdp.sdp import Sdp
+
     # The best labels may have been dropped from the core, which then need only be shown to be no better.
     rounds = Sdp().rounds(
         run, lambda: min(run.target, min(root.target, root.cutoff) - worker.problem.constant)
