@@ -49,12 +49,12 @@ def marginal_map(
     check_progress(progress)
     check_model(model)
     variables = _checked_query(model, query, query_names)
-    require_no_cutoff(model, "marginal_map")
     with Clock().running() as clock, ctrl_c_held() as ctrl_c:
         attempt, begun = Attempt(model, clock, budget), []
 
         def work() -> StopReason:
             run = attempt.set_up()
+            require_no_cutoff(run.model, "marginal_map")
             run.offer(run.initial_labels())
             begun.append(search := MarginalSearch(run, variables, settings))
             if progress:

@@ -194,9 +194,10 @@ class _Tables:
             clipped = tuple([min(max(mark, reach[0]), reach[1]) for mark in marks])
             own = tuple(terms[term_start[k] : term_start[k + 1]])
             key = (sums, size, own, clipped, penalty == math.inf, first + k == end - 1)
-            if key not in self._known:
-                self._known[key] = self._link(*key)
-            table, following, sums = self._known[key]
+            # The first link has one axis fewer, so it shares no table with a later one.
+            if (k == 0, key) not in self._known:
+                self._known[k == 0, key] = self._link(*key)
+            table, following, sums = self._known[k == 0, key]
             scopes.append([before] * (before >= 0) + [variable])
             tables.append(table)
             if sums:

@@ -20,7 +20,7 @@ def allowed_extensions(model, labels):
     return found
 
 
-@given(strategies.constrained(strategies.models(max_variables=4)))
+@given(strategies.constrained(strategies.models(max_variables=5, max_arity=1)))
 def test_each_assignment_extends_in_one_way_with_its_energy(model):
     with strategies.short_chains():
         form = rewriting.rewritten(model)
@@ -30,6 +30,23 @@ def test_each_assignment_extends_in_one_way_with_its_energy(model):
         assert form.model.exact_total(extended) == total
         found = [x for x in allowed_extensions(form.model, labels) if form.model.exact_total(x) < math.inf]
         assert found == [extended.tolist()] * (total < math.inf)
+
+
+@pytest.mark.parametrize("most", [0, 1, 5, 11])
+@pytest.mark.parametrize("penalty", [None, 2])
+def test_ln_z_counts_the_choices(most, penalty):
+    model = mb.Model.from_factors([2] * 12, [])
+    model = model.subject_to([mb.Linear({(v, 1): 1 for v in range(12)}, upper=most, penalty=penalty)])
+    within = sum(math.comb(12, k) for k in range(most + 1))
+    beyond = (2**12 - within) * math.exp(-(penalty or math.inf))
+    assert mb.log_partition(model) == pytest.approx(math.log(within + beyond))
+
+
+def test_no_sum_overlooks_a_cutoff_that_penalties_reach():
+    model = mb.Model.from_factors([2, 2], [], cutoff=1).subject_to([mb.AllDifferent([0, 1], penalty=2)])
+    for summed in (mb.log_partition, lambda model: mb.marginal_map(model, [0])):
+        with pytest.raises(mb.UnsupportedModelError, match="cutoff"):
+            summed(model)
 
 
 def test_a_long_clause_shares_its_tables():

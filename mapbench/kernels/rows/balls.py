@@ -1,6 +1,5 @@
 """LOC-ALGO's step under constraints: the best labels of a small ball, given all the others."""
 
-
 from mapbench.kernels.rows.state import BASE, COST, STEP, WORK, State, change, keep_record, move
 from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.kernels.support.random import below
