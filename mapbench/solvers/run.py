@@ -78,6 +78,7 @@ class Run(Incumbent):
     rewriting: "Rewriting | None" = None
     """Set if `model` is the caller's with its constraints as tables."""
 
+    possible_cost: int = field(default=0, init=False)
     working: Ints | None = field(default=None, init=False)
     """Labels that the solver improves in place. They count if it is stopped before it can offer them."""
     exact_optimum: Exact | None = field(default=None, init=False)
@@ -115,7 +116,7 @@ class Run(Incumbent):
 
     @cached_property
     def cost_step(self) -> int:
-        """With integer costs, a whole number that divides them all."""
+        """With integer costs, a whole number that divides each one's difference from `possible_cost`."""
         if self.rows is None:
             return common_divisor(self.graph)
         return common_divisor(self.graph._replace(unary=np.append(self.graph.unary, self.rows.penalty)))
@@ -251,7 +252,7 @@ class Run(Incumbent):
         if not bound > 0:
             return 0.0
         if self.is_exact(bound):
-            return float(math.ceil(bound) + -math.ceil(bound) % self.cost_step)
+            return float(math.ceil(bound) + (self.possible_cost - math.ceil(bound)) % self.cost_step)
         return float(bound * (1 - (self.rounding if rounding is None else rounding)))
 
     def prove_best(self) -> None:
