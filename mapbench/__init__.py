@@ -35,6 +35,9 @@ if TYPE_CHECKING:
     from mapbench.inference import min_max as min_max
     from mapbench.inference import probability as probability
     from mapbench.inference import sample as sample
+    from mapbench.loops.answers import Batch as Batch
+    from mapbench.loops.batch import solve_batch as solve_batch
+    from mapbench.loops.session import Session as Session
     from mapbench.marginal import marginal_map as marginal_map
     from mapbench.model import Model as Model
     from mapbench.model.constraints import AllDifferent as AllDifferent
@@ -61,6 +64,9 @@ _NAMES_IN = {
     "formats": "read write",
     "generators": "generate",
     "inference": "factor_marginals forecast log_partition marginals max_marginals min_max probability sample",
+    "loops.answers": "Batch",
+    "loops.batch": "solve_batch",
+    "loops.session": "Session",
     "marginal": "marginal_map",
     "model": "Model",
     "model.constraints": "AllDifferent Linear",
