@@ -179,10 +179,11 @@ class BestFirst:
 
 def _heaviest_first(graph: FactorGraph, ceiling: float) -> Ints:
     """The variables with a choice, by the mean costs of their factors. Costs flow toward the first."""
-    sizes, sums = table_sizes(graph), np.append(0, np.cumsum(np.minimum(graph.tables, ceiling) / ceiling))
-    means = np.minimum(
-        graph.weight * (sums[graph.table_offset + sizes] - sums[graph.table_offset]) / sizes, 1
-    )
+    sizes, sums = table_sizes(graph), np.zeros(len(graph.tables) + 1)
+    np.minimum(graph.tables, ceiling, out=sums[1:])
+    np.cumsum(sums, out=sums)
+    means = (sums[graph.table_offset + sizes] - sums[graph.table_offset]) / sizes
+    means = np.minimum(graph.weight * means, ceiling)
     weights = np.bincount(graph.scope, np.repeat(means, np.diff(graph.scope_start)), graph.num_variables)
     order = np.argsort(-weights, kind="stable")
     return order[graph.cardinalities[order] > 1]

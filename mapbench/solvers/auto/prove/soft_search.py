@@ -23,7 +23,10 @@ def search(worker: Worker) -> None:
         # The best labels may have no match in the core.
         run.cutoff = min(root.target, root.cutoff) - worker.problem.constant
         run.pause()
-        is_over = next(steps, True)
+        before, is_over = run.bound, next(steps, True)
         worker.adopt_proof(run)
         if is_over:
             return
+        # Its bound starts below the prover's, yet how fast it rises tells how soon it will end.
+        if worker.problem.constant + run.bound < root.bound and run.bound < run.cutoff:
+            worker.advance((run.bound - before) / (run.cutoff - before))
