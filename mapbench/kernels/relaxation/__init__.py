@@ -1,1 +1,1 @@
-"""Linear programs over labels: the cliques that tighten them, and a first-order method that solves them."""
+"""Bounds from cliques of conflicts: finding them, an LP's first-order method, and a search by them."""
