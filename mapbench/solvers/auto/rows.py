@@ -9,7 +9,9 @@ import numpy as np
 from mapbench.model.arrays import Ints
 from mapbench.model.rewriting import FEW_SUMS
 from mapbench.result import BoundSource
+from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove import cpsat_task as cpsat
+from mapbench.solvers.auto.prove import relaxing
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.search.plain import in_rounds
 from mapbench.solvers.auto.task import Task, Worker
@@ -18,11 +20,18 @@ from mapbench.solvers.rows.link import Link
 from mapbench.solvers.run import Run
 from mapbench.solvers.start import Budget, run_on
 
+
+def _relaxation_wait(problem: Subproblem) -> float:
+    """Over dense tables it is slow to set up, and far from the optimum."""
+    return 100 * (problem.mean_degree > tuning.DENSE_DEGREE)
+
+
 _WEIGHTING = Task(
     "weighting", in_rounds("weighting", searches.weighting_rounds), 2, "icm", wait=4, copies=True
 )
 _ROW_TASKS = (
     Task("swaps", in_rounds("swaps", swaps.rounds), 4, "icm", wait=0, copies=True),
+    Task("relaxation", in_rounds("relaxation", relaxing.rounds), 1, wait=_relaxation_wait, proves=True),
     _WEIGHTING,
     Task("chains", in_rounds("chains", searches.chain_rounds), 1, "icm", wait=8, copies=True),
     Task("cpsat", cpsat.ask, 0.5, proves=True, wait=100, repeats=False),
