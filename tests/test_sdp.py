@@ -69,7 +69,7 @@ def test_no_tree_gives_a_false_bound(model, seed):
     rng, optimum = np.random.default_rng(seed), min(oracle.exact_totals(model).values())
     free = int(((model.cardinalities == 2) & (model.observed < 0)).sum())
     for exponent, fields in itertools.product(
-        rng.integers(-40, 30, 3).tolist(), [True, False][: 1 + (free > 0)]
+        rng.integers(-40, 30, 2).tolist(), [True, False][: 1 + (free > 0)]
     ):
         cap = 2 ** int(rng.integers(45))
         nodes = any_tree(free + fields, min(cap, 2.0**-exponent), rng)

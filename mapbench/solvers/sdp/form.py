@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mapbench.certificates.certificate import Step
+from mapbench.certificates.quadratic import Watch
 from mapbench.certificates.semidefinite import COST_BITS, spin_form
 from mapbench.kernels.sdp.mixing import Rows, descend_lanes
 from mapbench.kernels.sdp.vectors import Reals
@@ -24,7 +25,7 @@ _DESCENT_SWEEPS = 12
 class Form:
     """Its *values* are those of sᵀCs, in whole units. No labels cost less than their value says."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, watch: Watch) -> None:
         graph, self.run = run.graph, run
         self._is_free = graph.cardinalities == 2
         firsts = graph.unary_start[:-1]
@@ -35,6 +36,7 @@ class Form:
             table - np.where(least < np.inf, least, 0)[:, None]
             for table, least in zip(costs, minima, strict=True)
         ]
+        watch(0)
         highest = sum(float(table.sum(where=table < np.inf)) for table in costs)
         self._cap = 2 * min(run.best_cost, highest) or 1.0
         """No better labels pay more, so a penalty above this would only add to the rounding."""
@@ -44,8 +46,10 @@ class Form:
         unary, tables = (np.ldexp(table, -self._exponent).astype(np.int64) for table in costs)
         ends = (np.cumsum(self._is_free) - 1)[graph.scope].reshape(-1, 2)
         self._has_fields = bool((unary[:, 0] != unary[:, 1]).any() or (tables != tables[:, ::-1]).any())
+        watch(0)
         self.matrix, self._constant = spin_form(unary, ends, tables, self._has_fields)
         self.count = self.matrix.shape[0]
+        watch(0)
         rows = sparse.csr_array(self.matrix)
         self.scale = float(np.abs(rows.data).max(initial=1))
         """Of `rows`, in units."""
@@ -81,9 +85,6 @@ class Form:
         for _ in range(_DESCENT_SWEEPS):
             if not descend_lanes(self.rows, spins, energies) or self.run.out_of_time:
                 break
-        self.offer(spins[:, energies.argmin()])
-
-    def offer(self, spins: Reals) -> None:
-        labels = np.zeros(len(self._is_free), np.int32)
-        labels[self._is_free] = (spins[:-1] == spins[-1]) if self._has_fields else spins > 0
+        best, labels = spins[:, energies.argmin()], np.zeros(len(self._is_free), np.int32)
+        labels[self._is_free] = (best[:-1] == best[-1]) if self._has_fields else best > 0
         self.run.offer(labels)

@@ -12,6 +12,7 @@ from mapbench.kernels.support.random import random_state
 from mapbench.model.arrays import Ints
 
 _NEW_PER_SPIN, _TRIES_PER_SPIN, _LEAST_VIOLATION = 5, 8, 0.02
+"""At each refill. The tries are at inequalities beyond triangles."""
 _KEYS = np.append(np.outer(np.random.default_rng(0).integers(1 << 56, size=FINE_ROWS), [1, -1]), 0)
 """Of each term, and of padding. An inequality is known by the size of their sum."""
 

@@ -86,8 +86,7 @@ class Sdp(Solver):
 
         form = None
         while form is None or form.is_outdated:
-            watch(0)
-            if (form := Form(run)).floor == math.inf:
+            if (form := Form(run, watch)).floor == math.inf:
                 return run.raise_bound(math.inf, BoundSource.TABLE_MINIMA)
             vectors = normalised(run.rng.standard_normal((form.count, RANK), np.float32))
             branches = form.count <= FINE_ROWS and self.max_nodes != 0
