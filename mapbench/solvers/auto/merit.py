@@ -112,6 +112,10 @@ def share_out(accounts: list[Account], store: Store, total_work: float) -> None:
             account.share = max(tuning.LEADING_SHARE * account.merit / highest, least)
     # A proof can use only one core, so with several it takes less from the searches.
     together = (sum(account.share for account in searches) or 1.0) * min(2, store.root.threads)
+    # On few variables the prover's first node is soon over, and leaves every task a much better problem.
+    core = store.core
+    is_opening = store.nodes <= 1 and core.graph.num_variables <= tuning.PROBE_NODES and not core.has_spins
     for account in running:
         if account.task.proves:
-            account.share = together * account.first_share * max(2 * account.pace, hope)
+            pace = 1.0 if is_opening and account.task.name == "prover" else account.pace
+            account.share = together * account.first_share * max(2 * pace, hope)
