@@ -6,7 +6,7 @@ import numpy as np
 
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove import cpsat_task as cpsat
-from mapbench.solvers.auto.prove import dense, prover, relaxing, sdp_task, soft_search
+from mapbench.solvers.auto.prove import dense, dense_packing, prover, relaxing, sdp_task, soft_search
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.search import balls, label_breeder, large_regions, spin_breeder
 from mapbench.solvers.auto.search.plain import eliminate, in_rounds, solver
@@ -71,6 +71,8 @@ def _anneal_wait(problem: Subproblem) -> float:
     return 30 * _has_strips(problem) if problem.has_spins else 24
 
 
+_dense_packing = in_rounds("dense packing", dense_packing.rounds)
+
 _FIRST: dict[str, Any] = {"wait": 0, "is_finite": True}
 _SEARCH: dict[str, Any] = {"on": "searched", "copies": True}
 _POLISH: dict[str, Any] = {"on": "searched", "again": True}
@@ -83,6 +85,7 @@ TASKS = (
     Task("icm", solver("icm"), 1, wait=lambda p: 30 * (p.has_spins or p.is_image)),
     Task("prover", prover.prove, lambda p: 1 + 3 * p.is_image, wait=_proof_wait, proves=True),
     Task("relaxation", in_rounds("relaxation", relaxing.rounds), relaxing.share, wait=8, proves=True),
+    Task("dense packing", _dense_packing, dense_packing.share, "relaxation", wait=16, proves=True),
     Task("expansion", solver("expansion", listens=False), _expansion_share, wait=2, is_finite=True),
     Task("packing", in_rounds("packing", packing.rounds), lambda p: 2 * p.is_packing, wait=8, **_SEARCH),
     Task("bp", solver("bp", listens=False), _general_share, wait=16),
