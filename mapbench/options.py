@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 from mapbench.errors import OptionError
 
 _hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
+_PLAIN = frozenset([bool, int, float, str, types.NoneType])
 
 
 def option(
@@ -33,16 +34,15 @@ class Options:
     """Fields may be bool, int, float, str, Literal, tuple[T, ...], None, or unions of those."""
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            hint = _hints(type(self))[field.name]
-            value = checked(field.name, getattr(self, field.name), hint)
-            _check_limits(field.name, value, field.metadata.get("limits", {}))
-            object.__setattr__(self, field.name, value)
+        values = vars(self)
+        for name in _fields(type(self)):
+            value = getattr(self, name)
+            values[name] = (_remembered if type(value) in _PLAIN else _checked_field)(type(self), name, value)
 
     @classmethod
     def configure(cls, values: Mapping[str, Any], owner: str) -> Self:
         """From values or their text, as typed on a command line. `owner` names this in errors."""
-        fields = {field.name: field for field in dataclasses.fields(cls)}
+        fields = _fields(cls)
         values = {key if key in fields else key.replace("-", "_"): value for key, value in values.items()}
         for name in values:
             if name not in fields:
@@ -57,8 +57,25 @@ class Options:
             raise OptionError(f"{owner}: {error}") from None
 
 
+@functools.cache
+def _fields(owner: Any) -> dict[str, dataclasses.Field[Any]]:
+    return {field.name: field for field in dataclasses.fields(owner)}
+
+
+def _checked_field(owner: Any, name: str, value: Any) -> Any:
+    value = checked(name, value, _hints(owner)[name])
+    _check_limits(name, value, _fields(owner)[name].metadata.get("limits", {}))
+    return value
+
+
+_remembered = functools.lru_cache(maxsize=1024, typed=True)(_checked_field)
+"""Checking the same options again would take a tenth of a small solve."""
+
+
 def checked(name: str, value: Any, hint: Any) -> Any:
     """`value`, or what its text stands for, as the type `hint`."""
+    if hint is bool and isinstance(value, bool):
+        return value
     is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
     choices = typing.get_args(hint) if is_union else (hint,)
     for choice in choices:

@@ -2,7 +2,7 @@
 
 import sys
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -66,9 +66,11 @@ _Sums = tuple[float, float, int, float]
 
 def normal_form(model: Model) -> NormalForm:
     model.require_no_constraints("this method")
-    free_labels = np.where(model.observed < 0, model.cardinalities, np.int32(1))
+    free_labels, is_seen = model.cardinalities.copy(), model.observed >= 0
+    if has_evidence := np.count_nonzero(is_seen):
+        free_labels[is_seen] = 1
     unary_start = starts_of(free_labels)
-    count, room = model.num_factors, _copied_entries(model) + _sliced_entries(model)
+    count, room = model.num_factors, _copied_entries(model) + (_sliced_entries(model) if has_evidence else 0)
     needed = 8 * (int(unary_start[-1]) + room) + 28 * count + 4 * len(model.scope_variables)
     if not fits(needed := needed + 48 * len(model.table_start) + 4 * model.num_variables):
         raise refusal("the solvers' form of this model", needed, "no solver can do without it")
@@ -86,13 +88,13 @@ def normal_form(model: Model) -> NormalForm:
     )
     keys = 2 * len(model.table_start)
     copies = _Copies(np.zeros(keys, np.int64), np.empty(keys), np.empty(keys), np.empty(count))
-    all_free, merged = bool(free_labels.min(initial=2) > 1), np.zeros(model.num_variables, np.int32)
+    all_free, merged = not np.count_nonzero(free_labels == 1), np.zeros(model.num_variables, np.int32)
     kept, entries, (floor, lost, crumbs, inexact), whole, integer, impossible = _fill(
         source_of(model), graph, copies, merged, all_free
     )
     epsilon = sys.float_info.epsilon
     baseline = Baseline(
-        Fraction(exact_sum([model.constant, floor, lost, *partial_sums(copies.crumbs[:crumbs])])),
+        cast(Fraction, exact_sum([model.constant, floor, lost, *partial_sums(copies.crumbs[:crumbs])])),
         rounding=(int(merged.max(initial=0)) + 4) * epsilon,
         slack=2 * epsilon * inexact,
         is_whole=whole,
@@ -111,8 +113,6 @@ def _copied_entries(model: Model) -> int:
 
 def _sliced_entries(model: Model) -> int:
     """Room for the private tables of factors that keep two variables after evidence fixes another."""
-    if not (model.observed >= 0).any():
-        return 0
     total = 0
     for _, scopes in model.blocks():
         if scopes.shape[1] > 2:

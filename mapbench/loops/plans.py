@@ -15,7 +15,7 @@ from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, starts_of
 from mapbench.solvers.auto.opening import looks_narrow, opening_budget
 from mapbench.solvers.base import Solver
-from mapbench.solvers.cuts.binary import Submodular, submodular_form
+from mapbench.solvers.cuts.binary import plain_form
 from mapbench.solvers.exact.cheap_order import cheap_order
 from mapbench.solvers.exact.elimination import Elimination
 from mapbench.solvers.exact.orders import Forecast
@@ -53,8 +53,7 @@ class Plan:
         graph = self._run.graph
         if self._may_eliminate and graph.num_factors < graph.num_variables and self.forecast:
             return None  # A cut can be slow on long chains.
-        form = submodular_form(graph)
-        return form.flips if isinstance(form, Submodular) and form.graph is graph else None
+        return form.flips if (form := plain_form(graph)) else None
 
     @cached_property
     def forecast(self) -> Forecast | None:

@@ -93,8 +93,9 @@ def as_costs(values: ArrayLike, kind: Kind, name: str) -> Floats:
 
 def starts_of(sizes: ArrayLike) -> Ints:
     """Offsets of consecutive runs with these sizes: one more entry, starting at 0."""
-    starts = np.zeros(np.size(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=starts[1:], dtype=np.int64)
+    sizes = np.asarray(sizes)
+    starts = np.zeros(sizes.size + 1, np.int64)
+    sizes.cumsum(out=starts[1:], dtype=np.int64)
     return starts
 
 
@@ -133,9 +134,12 @@ def partial_sums(terms: Floats) -> list[float]:
 
 def exact_sum(terms: list[float]) -> Fraction | float:
     """Without rounding, unless it is infinite."""
-    parts: list[float] = []
-    while part := math.fsum(terms + parts):
+    terms, numerator, denominator = terms.copy(), 0, 1
+    while part := math.fsum(terms):
         if math.isinf(part):
             return part
-        parts.append(-part)
-    return -sum(map(Fraction, parts), Fraction())
+        terms.append(-part)
+        top, bottom = part.as_integer_ratio()
+        common = max(bottom, denominator)
+        numerator, denominator = numerator * (common // denominator) + top * (common // bottom), common
+    return Fraction(numerator, denominator)

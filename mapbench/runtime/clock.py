@@ -23,6 +23,10 @@ class OutOfTime(Exception):
     """The run's time ended, or it was halted, before a piece of work had its answer."""
 
 
+class NotBrief(BaseException):
+    """Work that was tried on the main thread needs one of its own. No solver catches this."""
+
+
 class Clock:
     def __init__(self, leads: bool = False) -> None:
         """If it `leads`, the clocks that start while it runs are interrupted with it."""
@@ -32,6 +36,8 @@ class Clock:
         self._pauses = 0
         self._paused_at = 0.0
         self.compile_seconds = 0.0
+        self.must_be_brief = False
+        """Then a pause, which begins whatever takes long, raises `NotBrief`."""
         self.stop_flag: np.ndarray = outer.stop_flag if outer and outer._leads else np.zeros(1, np.int64)
         """`interrupted`, for a long kernel that cannot be resumed and so must read it as it runs."""
 
@@ -54,14 +60,9 @@ class Clock:
     def is_paused(self) -> bool:
         return self._pauses > 0
 
-    @contextmanager
-    def running(self) -> Iterator["Clock"]:
+    def running(self) -> "_Running":
         """Pause this clock for compilation in the current context."""
-        token = _running.set(self)
-        try:
-            yield self
-        finally:
-            _running.reset(token)
+        return _Running(self)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -73,6 +74,8 @@ class Clock:
             self.resume()
 
     def pause(self) -> None:
+        if self.must_be_brief:
+            raise NotBrief
         with self._lock:
             if self._pauses == 0:
                 self._paused_at = time.perf_counter()
@@ -100,6 +103,18 @@ class Clock:
             if self._pauses:
                 began, self._paused_at = self._paused_at, time.perf_counter()
                 self.compile_seconds += self._paused_at - began
+
+
+class _Running:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+
+    def __enter__(self) -> Clock:
+        self._token = _running.set(self._clock)
+        return self._clock
+
+    def __exit__(self, *_: object) -> None:
+        _running.reset(self._token)
 
 
 def heed_interrupt() -> None:

@@ -4,17 +4,18 @@ KeyboardInterrupt waits for a kernel or for LLVM to return, and is lost if it fa
 callbacks. So the work runs on a second thread, and the main one, which alone gets signals, only waits.
 """
 
+import _signal  # type: ignore[import-not-found]  # `signal` takes ten times as long, to look for an enum.
 import functools
 import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import ParamSpec
 
 from mapbench.errors import UnsupportedModelError
-from mapbench.runtime.clock import Clock, OutOfTime
+from mapbench.runtime.clock import Clock, NotBrief, OutOfTime
 from mapbench.runtime.thread import POLL_SECONDS, Answer, NoThreadError, StoppableThread
 
 Arguments = ParamSpec("Arguments")
@@ -54,6 +55,24 @@ class CtrlC:
         finally:
             self._raises_on = None
 
+    def briefly(self, work: Callable[[], Answer], clock: Clock) -> Answer:
+        """As `beside`, for work that may take less than starting a thread, and whose kernels return promptly.
+
+        It is tried in place, and begins again on a thread if it comes to compile, or to pause the clock.
+        """
+        if threading.current_thread() is threading.main_thread() and not self.pressed:
+            clock.must_be_brief = True
+            try:
+                return self.in_place(work, clock)
+            except NotBrief:
+                pass
+            except KeyboardInterrupt:  # It may come from the application's own handler.
+                self.pressed = True
+                raise
+            finally:
+                clock.must_be_brief = False
+        return self.beside(work, clock)
+
     def beside(self, work: Callable[[], Answer], clock: Clock, grace: float = _GRACE_SECONDS) -> Answer:
         """Return `work()`; or on Ctrl-C, end the time of every run on `clock` and raise KeyboardInterrupt.
 
@@ -82,19 +101,23 @@ class CtrlC:
         raise KeyboardInterrupt
 
 
-@contextmanager
-def ctrl_c_held() -> Iterator[CtrlC]:
+class ctrl_c_held:
     """Ctrl-C raises nothing in this block, though it ends a solve there. An application's handler stays."""
-    handlers = _handlers()
-    ctrl_c = next((handler for handler in handlers.values() if isinstance(handler, CtrlC)), None) or CtrlC()
-    taken = [number for number, handler in handlers.items() if handler is signal.default_int_handler]
-    try:
-        for number in taken:
-            signal.signal(number, ctrl_c)
-        yield ctrl_c
-    finally:
-        for number in taken:
-            signal.signal(number, signal.default_int_handler)
+
+    def __enter__(self) -> CtrlC:
+        ctrl_c, self._taken = CtrlC(), []
+        for number, handler in _handlers().items():
+            if isinstance(handler, CtrlC):
+                ctrl_c = handler
+            elif handler is signal.default_int_handler:
+                self._taken.append(number)
+        for number in self._taken:
+            _signal.signal(number, ctrl_c)
+        return ctrl_c
+
+    def __exit__(self, *_: object) -> None:
+        for number in self._taken:
+            _signal.signal(number, signal.default_int_handler)
 
 
 def interruptible(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
@@ -113,4 +136,4 @@ def interruptible(function: Callable[Arguments, Answer]) -> Callable[Arguments, 
 
 def _handlers() -> dict[int, object]:
     is_main = threading.current_thread() is threading.main_thread()
-    return {number: signal.getsignal(number) for number in STOP_SIGNALS if is_main}
+    return {number: _signal.getsignal(number) for number in STOP_SIGNALS if is_main}

@@ -26,7 +26,7 @@ def non_binary_factor(graph: FactorGraph) -> int | None:
     """The first factor that is not over two binary variables. Variables in no factor are not restricted."""
     if not graph.is_pairwise:
         return first_true(np.diff(graph.scope_start) > 2)
-    if graph.cardinalities.max(initial=0) <= 2:
+    if not np.count_nonzero(graph.cardinalities > 2):
         return None
     slot = first_true(graph.cardinalities[graph.scope] > 2)
     return None if slot is None else slot // 2
@@ -46,9 +46,14 @@ def submodular_form(graph: FactorGraph) -> Submodular | int:
     return form
 
 
+def plain_form(graph: FactorGraph) -> Submodular | None:
+    """For any graph: a quick test that does not look at sums of repeated edges."""
+    form = _flipped(graph, 0.0) if non_binary_factor(graph) is None else None
+    return form if isinstance(form, Submodular) else None
+
+
 def is_plainly_submodular(graph: FactorGraph) -> bool:
-    """A quick test that does not look at sums of repeated edges."""
-    return non_binary_factor(graph) is None and isinstance(_flipped(graph, 0.0), Submodular)
+    return plain_form(graph) is not None
 
 
 def has_repeated_edges(graph: FactorGraph) -> bool:
@@ -97,7 +102,7 @@ def with_edges(graph: FactorGraph, ends: Ints, tables: Floats, origin: Ints) -> 
 
 def _flipped(graph: FactorGraph, error: float) -> Submodular | int:
     signs, flips = signs_of(graph), np.zeros(graph.num_variables, np.uint8)
-    if signs.min(initial=0) < 0:
+    if np.count_nonzero(signs < 0):
         edge = find_flips(graph.scope, signs, np.arange(graph.num_variables, dtype=np.int32), flips)
         if edge >= 0:
             return int(graph.origin[edge])

@@ -43,7 +43,7 @@ class Cut:
     def labels(self) -> Ints:
         graph = self.graph
         labels = ((self.network.tree == SOURCE) ^ self.flips).astype(np.int32)
-        if len(graph.unary) != 2 * len(labels) or graph.cardinalities.max(initial=0) > 2:
+        if np.count_nonzero(graph.cardinalities != 2):
             cheapest = np.empty_like(labels)
             cheapest_labels(graph.unary_start, graph.unary, cheapest)
             np.copyto(labels, cheapest, where=graph.cardinalities != 2)

@@ -33,17 +33,21 @@ class MinCut(Solver):
                 f"mincut takes submodular models, but {run.model.describe_factor(form)} closes a frustrated "
                 "cycle, which no flipping of variables makes submodular; qpbo, loc and milp take such models"
             )
-        cut, finished = Cut(form), False
-        try:
-            finished = cut.maximise(run.slices())
-        finally:
-            if not finished:
-                run.offer(run.initial_labels())
-            run.offer(cut.labels())
-            run.raise_bound(cut.bound(run.integer_costs), BoundSource.EXACT_METHOD, rounding=0.0)
-        if finished and run.wants_proof:
-            _write_proof(run, cut)
-        return StopReason.COMPLETED if finished else StopReason.TIME_LIMIT
+        return solve_form(run, form)
+
+
+def solve_form(run: Run, form: Submodular) -> StopReason:
+    cut, finished = Cut(form), False
+    try:
+        finished = cut.maximise(run.slices())
+    finally:
+        if not finished:
+            run.offer(run.initial_labels())
+        run.offer(cut.labels())
+        run.raise_bound(cut.bound(run.integer_costs), BoundSource.EXACT_METHOD, rounding=0.0)
+    if finished and run.wants_proof:
+        _write_proof(run, cut)
+    return StopReason.COMPLETED if finished else StopReason.TIME_LIMIT
 
 
 def _write_proof(run: Run, cut: Cut) -> None:
