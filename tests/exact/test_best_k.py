@@ -36,7 +36,9 @@ def assert_true_ranks(model, results, k, distance=1, proved=True):
 
 
 def is_within_floats(model):
-    return sum(abs(costs[np.isfinite(costs)]).max(initial=0) for _, costs in oracle.factors_of(model)) < 1e5
+    """Whether it has no huge costs or offsets, which only exact elimination sees through."""
+    tables = [costs[np.isfinite(costs)] for _, costs in oracle.factors_of(model) if np.isfinite(costs).any()]
+    return sum(abs(costs).max() for costs in tables) <= min(1e5, 100 * sum(map(np.ptp, tables)))
 
 
 def chain(count, labels=3, seed=0, whole=False):
@@ -84,7 +86,7 @@ def test_the_method_for_distances_beyond_the_list(model, k, distance, is_wide):
             patch.setattr(far_rank, "_REGION_SIZE", 1 - 2 * distance)
             patch.setattr(ranking, "affordable_order", lambda _: None)
         results = mb.best_k(model, k, min_distance=distance, threads=1)
-    assert_true_ranks(model, results, k, distance, proved=is_within_floats(model) and not is_wide)
+    assert_true_ranks(model, results, k, distance, proved=is_within_floats(model))
 
 
 @pytest.mark.parametrize("whole", [False, True])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mapbench.factors import Constraints
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.model.arrays import Floats, Ints
 
@@ -28,6 +29,12 @@ class Distances(NamedTuple):
         return (
             (self.answers[:, columns] != entries - starts[owners]) & (self.variables[columns] == owners)
         ).T
+
+    def rows(self) -> Constraints:
+        count, size = self.answers.shape
+        terms = np.tile(self.variables, count), self.answers.ravel(), np.ones(count * size)
+        sides = (np.full(count, side) for side in (-np.inf, size - self.least, np.inf))
+        return Constraints(np.arange(count + 1) * size, *terms, *sides)
 
     def priced(self, prices: Floats) -> tuple[Floats, float]:
         """Unary costs for agreeing with each answer, and the most that they charge what is far enough."""

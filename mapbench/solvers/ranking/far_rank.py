@@ -2,6 +2,7 @@
 
 A price on agreeing with each answer turns the distances into unary costs, and gives a Lagrangian bound.
 Counting closes the gap: in the whole model if it is narrow, and else in a region that `auto` walls in.
+What is still open goes to `auto`, with the distances as constraints.
 """
 
 import math
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mapbench.model.arrays import Floats, Ints
+from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.ranking.counting import counted
 from mapbench.solvers.ranking.distances import Distances
 from mapbench.solvers.ranking.found import Found
@@ -20,7 +22,7 @@ from mapbench.solvers.run import Run
 
 _PRICINGS, _PUSHES, _SOLVES_PER_RANK = 60, 30, 12
 _KEPT_TRIALS, _KEPT_LABELS = 150, 1 << 24
-_REGION_SIZE, _REGION_SIZE_PER_DISTANCE = 256, 2
+_REGION_SIZE, _MOST_DISTANCES_IN_REGION = 256, 8
 _CLOSE_ENOUGH = 1e-3
 """Of what the distances add to the cost."""
 
@@ -56,22 +58,43 @@ class FarRanks:
             return
         for trial in self._trials:
             self._offer(trial.labels)
+        if not self._whole and len(self._prices):
+            self._open_in_region()
+        if self._best and self._has_spent(0.5):
+            return
         oracle = self._whole.lowest if self._whole else self._by_auto
-        centre = self._price(oracle)
+        centre = self._price(oracle, 0.5)
         self._push(oracle)
-        if self._is_settled_by(0.0) or not len(self._prices):
+        if self._is_settled_by(0.0) or not len(self._prices) or (self._best and self._has_spent(0.8)):
             return
         if self._whole:
             self._raise(self._count(self._whole))
         elif centre is not None:
             self._count_in_regions(centre)
+        if not (self._is_settled_by(0.0) or self._has_spent(0.8)):
+            self._solve_with_rows()
+
+    def _open_in_region(self) -> None:
+        """Near the best, elimination gives a first answer and rough prices far sooner than `auto` can."""
+        run, before = self._run, (self._prices, self._step)
+        size = _REGION_SIZE + self._distances.least * min(len(self._prices) + 1, _MOST_DISTANCES_IN_REGION)
+        centre, none = run.initial_labels(), np.zeros(run.graph.num_variables, bool)
+        if region := region_around(run, np.zeros(len(run.graph.unary)), centre, none, size):
+
+            def oracle(added: Floats) -> Lowest:
+                return Lowest(region.lowest(added).labels, 0.0)
+
+            self._price(oracle, 0.2)
+            self._push(oracle)
+        if not self._best:
+            self._prices, self._step = before
 
     def _by_auto(self, added: Floats) -> Lowest:
         run, seconds = self._run, self._seconds / (_SOLVES_PER_RANK if len(self._prices) else 1)
         start = self._trials[-1].labels if self._trials else run.best
         return lowest_by_auto(run, added, max(seconds, 4 * run.setup_seconds), start, math.inf)
 
-    def _price(self, oracle: Oracle) -> Ints | None:
+    def _price(self, oracle: Oracle, share: float) -> Ints | None:
         """Raise the bound by cutting planes, within a box around the best prices. Returns their labels."""
         prices, box, best, centre = self._prices, self._step, -math.inf, None
         for _ in range(_PRICINGS):
@@ -80,7 +103,7 @@ class FarRanks:
             if (value := trial.cost - prices @ self._distances.slack(trial.labels)) > best:
                 box *= 2 if abs(prices - self._prices).max(initial=0) > 0.99 * box else 1
                 self._prices, best, centre = prices, value, trial.labels
-            if self._is_settled_by(0.0) or not len(prices) or self._has_spent(0.5):
+            if self._is_settled_by(0.0) or not len(prices) or self._has_spent(share):
                 break
             with self._run.clock.paused():
                 from scipy.optimize import linprog
@@ -123,7 +146,7 @@ class FarRanks:
         """`centre` is the best at the prices. The region takes in what differs from it and comes close."""
         run, (added, paid) = self._run, self._distances.priced(self._prices)
         needed = np.zeros(len(centre), bool) if self._best is None else self._best.labels != centre
-        size = _REGION_SIZE + _REGION_SIZE_PER_DISTANCE * self._distances.least
+        size = _REGION_SIZE + 2 * self._distances.least
         while region := region_around(run, added, centre, needed, size):
             inside, held = self._count(region, 0.8), region.layout()[1]
             held = held[np.repeat(run.graph.cardinalities > 1, run.graph.cardinalities)[held]]
@@ -142,7 +165,19 @@ class FarRanks:
             needed, size = needed | (tempted != centre), min(2 * size, len(centre))
         return None
 
+    def _solve_with_rows(self) -> None:
+        """With the time that is left, since `auto` can search and branch where prices and regions cannot."""
+        run, start = self._run, self._best.labels if self._best else None
+        seconds = self._began + self._seconds - run.clock.seconds
+        nothing, rows = np.zeros(len(run.graph.unary)), self._distances.rows()
+        labels, bound, _ = lowest_by_auto(run, nothing, seconds, start, self._target(), rows)
+        if labels is not None:
+            self._offer(labels)
+        self._raise(bound)
+
     def _try(self, oracle: Oracle, prices: Floats) -> _Trial | None:
+        if self._run.out_of_time:
+            raise OutOfTime
         added, paid = self._distances.priced(prices)
         labels, bound, _ = oracle(added)
         trial = None if labels is None else self._offer(labels)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mapbench.factors import Constraints
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints
 from mapbench.result import BoundSource
@@ -25,14 +26,22 @@ class Lowest(NamedTuple):
     is_cut_short: bool = False
 
 
-def lowest_by_auto(run: Run, added: Floats, seconds: float, start: Ints | None, enough: float) -> Lowest:
+def lowest_by_auto(
+    run: Run,
+    added: Floats,
+    seconds: float,
+    start: Ints | None,
+    enough: float,
+    rows: Constraints | None = None,
+) -> Lowest:
     """`added` is laid out as the unary costs, and not negative. The search ends at a bound of `enough`."""
     if run.out_of_time:
         raise OutOfTime
     floor, auto = run.baseline.floor, registry.configured("auto", {})
     cutoff = -rounded_down(-floor - Fraction(enough)) if enough < math.inf else math.inf
     budget = Budget(seed=int(run.rng.integers(2**31)), threads=run.threads)
-    part = start_run(_dearer(run, added, cutoff), run.clock, budget, auto)
+    model = _dearer(run, added, cutoff)
+    part = start_run(model.subject_to([rows]) if rows else model, run.clock, budget, auto)
     part.time_limit, part.setup_seconds = min(run.time_limit, run.clock.seconds + seconds), run.setup_seconds
     part.start = None if start is None else part.extended(start)
     try:
