@@ -12,7 +12,8 @@ from mapbench.kernels.elimination.calibration import calibrate
 from mapbench.kernels.elimination.contraction import scratch_for
 from mapbench.kernels.elimination.factor_chances import FactorChances, calibrate_factors
 from mapbench.kernels.elimination.gathering import gather
-from mapbench.kernels.factor_graph import FactorGraph, table_sizes
+from mapbench.kernels.factor_graph import FactorGraph
+from mapbench.kernels.structure.sizes import count_entries, largest_step
 from mapbench.model.arrays import Floats, Ints, partial_sums
 from mapbench.result import BoundSource
 from mapbench.runtime.clock import OutOfTime, heed_interrupt
@@ -26,7 +27,7 @@ MINIMISE, SUM = 0.0, 1.0
 
 def entries_needed(graph: FactorGraph, forecast: Forecast, calibrated: bool) -> float:
     """The table entries that a `BucketTree` holds: its copy of the factors, and the messages."""
-    copies = len(graph.unary) + float(table_sizes(graph).sum())
+    copies = len(graph.unary) + count_entries(graph)
     return copies + forecast.message_entries + 2 * calibrated * forecast.largest_bucket
 
 
@@ -110,7 +111,7 @@ class BucketTree:
         and no entry that matters is above the whole value.
         """
         size = abs(value) + log_terms
-        additions = 2 * int(np.diff(self.run.incidence.start).max(initial=0)) + 4
+        additions = 2 * largest_step(self.run.incidence.start) + 4
         additions += int(self.run.graph.cardinalities.max(initial=0)) if log_terms else 0
         handled = 2 * size + float(np.minimum(self.scratch.levels[:, 1], 2 * size).sum())
         return additions * sys.float_info.epsilon * handled
@@ -127,7 +128,7 @@ class BucketTree:
         labels = (self.labels if labels is None else labels).copy()
         chosen = labels[self.order]
         # Scratch of its own, so that several threads can decode at once.
-        scratch = self.scratch._replace(block=np.empty_like(self.scratch.block))
+        scratch = self.scratch._replace(block=np.empty(len(self.scratch.block)))
         passes.decode(self.buckets, scratch, first, self.positions, self.by_maximum, chosen)
         labels[self.order] = chosen
         return labels

@@ -4,7 +4,7 @@ import math
 
 from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.exact.bucket_tree import tree_bytes
-from mapbench.solvers.exact.orders import Forecast, OrderSearch
+from mapbench.solvers.exact.orders import Forecast, OrderSearch, tree_order
 from mapbench.solvers.run import Run
 from mapbench.spare_memory import fits
 
@@ -14,6 +14,11 @@ def cheap_order(run: Run, budget: float) -> Forecast | None:
 
     Both the search and the order's tables must fit in memory.
     """
+    plan = tree_order(run.graph) or _searched(run, budget)
+    return plan if plan and plan.operations <= budget and fits(tree_bytes(run.graph, plan)) else None
+
+
+def _searched(run: Run, budget: float) -> Forecast | None:
     graph = run.graph
     if not fits(bytes_needed("order", graph)):
         return None
@@ -22,7 +27,6 @@ def cheap_order(run: Run, budget: float) -> Forecast | None:
         return None
     search = OrderSearch(run.adjacency, graph.cardinalities)
     restarts = int(budget / (30_000 * max(1, graph.num_variables)))
-    plan = search.best(
+    return search.best(
         run.rng, restarts=min(restarts, 10), give_up_at=budget, out_of_time=lambda: run.out_of_time
     )
-    return plan if plan.operations <= budget and fits(tree_bytes(graph, plan)) else None

@@ -13,7 +13,7 @@ from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.memory import bytes_needed, memory_option, require_room
 from mapbench.solvers.base import Solver
 from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree, loses_digits, tree_bytes
-from mapbench.solvers.exact.orders import Forecast, OrderSearch
+from mapbench.solvers.exact.orders import Forecast, OrderSearch, tree_order
 from mapbench.solvers.run import Run
 from mapbench.status import ABSOLUTE_GAP
 
@@ -70,6 +70,8 @@ class Elimination(Solver):
         return tree
 
     def forecast(self, run: Run) -> Forecast:
+        if self.order == "auto" and (found := tree_order(run.graph)):
+            return found
         require_room(self.name, run.graph, needed=bytes_needed("order", run.graph))
         search = OrderSearch(run.adjacency, run.graph.cardinalities)
         free = run.graph.cardinalities > 1

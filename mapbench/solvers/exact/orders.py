@@ -8,8 +8,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mapbench.kernels.elimination import ordering
+from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.structure.adjacency import Adjacency
 from mapbench.kernels.structure.regions import swept
+from mapbench.kernels.structure.sizes import measure_from_leaves
 from mapbench.model.arrays import Ints
 from mapbench.runtime.clock import Clock, heed_interrupt
 from mapbench.runtime.thread import POLL_SECONDS, NoThreadError, StoppableThread
@@ -40,6 +42,16 @@ class Forecast:
     @property
     def message_bytes(self) -> float:
         return 8 * self.message_entries
+
+
+def tree_order(graph: FactorGraph) -> Forecast | None:
+    """For a chain, or a forest that is numbered from its roots."""
+    count = graph.num_variables
+    if not (graph.is_pairwise and graph.num_factors < count):
+        return None
+    sizes = measure_from_leaves(graph, np.empty(count, np.int32))
+    order = np.arange(count - 1, -1, -1, dtype=np.int32)
+    return Forecast(order, "leaves first", min(1, graph.num_factors), *sizes) if any(sizes) else None
 
 
 class OrderSearch:
