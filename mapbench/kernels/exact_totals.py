@@ -1,5 +1,8 @@
 """`Model.exact_total` in one pass, and for many assignments at once."""
 
+import math
+from fractions import Fraction
+
 import numpy as np
 
 from mapbench.kernels.source import Source, source_of
@@ -23,13 +26,14 @@ def exact_totals(model: Model, rows: Ints) -> list[Exact]:
     """For (k, n) labels known to be in range. Equal totals are mostly one object, to compare fast."""
     rows = np.ascontiguousarray(rows, np.int64)
     totals: list[Exact] = []
-    known: dict[tuple[float, float], Exact] = {}
+    known: dict[tuple[float, float], Exact] = {(math.inf, 0.0): math.inf}
     for row, (high, low, count) in enumerate(_sums(model, rows)[0]):
         if count or model.constraints:
             totals.append(exact_total(model, rows[row]))
             continue
         if (high, low) not in known:
-            known[high, low] = exact_sum([high, low])
+            (a, b), (c, d) = high.as_integer_ratio(), low.as_integer_ratio()
+            known[high, low] = Fraction(a * d + c * b, b * d)
         totals.append(known[high, low])
     return totals
 
