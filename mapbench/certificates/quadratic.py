@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import scipy  # Its `sparse` loads on first use, which other proofs are spared.
 
+from mapbench.certificates.units import QuickUnits
+
 Matrix = Any
 """A numpy array or a scipy sparse array."""
 Watch = Callable[[int], None]
@@ -60,12 +62,8 @@ def _require_exact(sizes: Any) -> None:
 
 def _charge(diagonal: Any, square: Any, below: Any) -> int:
     """For some columns of R: their square on the diagonal, and the entries below it, which count twice."""
-    # Halves of 26 bits cannot overflow a sum.
-    sums = [
-        (int((whole >> 26).sum()) << 26) + int((whole & (1 << 26) - 1).sum())
-        for whole in (part.astype(np.int64) for part in (diagonal, abs(diagonal), abs(square), abs(below)))
-    ]
-    return sums[0] + sums[1] - sums[2] - 2 * sums[3]
+    total = QuickUnits(0).total
+    return total(diagonal) + total(abs(diagonal)) - total(abs(square)) - 2 * total(abs(below))
 
 
 def _without_sparse_rows(matrix: Matrix, watch: Watch) -> tuple[Matrix, int]:
