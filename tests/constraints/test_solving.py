@@ -13,14 +13,16 @@ from scipy.optimize import linear_sum_assignment
 import mapbench as mb
 from mapbench.kernels.rows import state as kernels
 from mapbench.runtime.clock import Clock
+from mapbench.solvers import verdict
 from mapbench.solvers.auto.auto import Auto
+from mapbench.solvers.auto.prove import pricing
 from mapbench.solvers.rows import layout, searches, swaps
 from mapbench.solvers.rows.propagation import live_labels
 from mapbench.solvers.start import Budget, run_on
 from tests import oracle, strategies
 
 FEWER = settings(max_examples=settings().max_examples // 3)
-with_rows = strategies.constrained_models().filter(lambda model: model.constraints)
+with_rows = strategies.constrained_models().filter(lambda model: model.constraints and model.num_variables)
 
 
 def run_of(model):
@@ -62,7 +64,7 @@ def test_propagation_follows_implications():
 @given(with_rows, st.integers(0, 99))
 def test_a_move_costs_what_was_foreseen(model, seed):
     run, rng = run_of(model), np.random.default_rng(seed)
-    if not model.num_variables or (alive := live_labels(run)) is None:
+    if (alive := live_labels(run)) is None:
         return
     state = layout.state_of(run, alive)
     for variable in rng.integers(model.num_variables, size=5).tolist():
@@ -106,7 +108,7 @@ def test_loc_conditions_on_a_count():
 @given(st.one_of(with_rows, strategies.constrained_penalised_models()), st.booleans())
 def test_auto_is_honest_where_tables_would_be_too_large(model, certificate):
     with mock.patch.object(Auto, "rewriting", return_value=None):
-        result = mb.solve(model, rounds=2, certificate=certificate)
+        result = mb.solve(model, rounds=4, certificate=certificate)
     oracle.assert_honest(model, result)
     if certificate and model.constraints:
         checked = mb.verify(model, result.certificate)
@@ -137,6 +139,21 @@ def test_sums_count_each_assignment_once(model):
         marginals = mb.marginals(model)
         assert len(marginals) == len(mb.max_marginals(model)) == model.num_variables
         assert marginals[0] == pytest.approx([math.exp(minus_log_z - t) for t in totals.values()], abs=1e-8)
+
+
+@pytest.mark.parametrize("most", [100, 900])
+def test_a_price_on_an_area_gives_a_checkable_bound(most):
+    unary = np.random.default_rng(0).normal(size=(30, 30, 2))
+    image = mb.Model.from_grid(unary, 1 - np.eye(2), 0.2)
+    model = image.subject_to([mb.Linear({(v, 1): 1 for v in range(900)}, upper=most)])
+    run = run_of(model)
+    run.wants_proof = True
+    for _ in pricing.rounds(run):
+        pass
+    result = verdict.conclude(run, "auto", 0, "completed")
+    checked = mb.verify(model, result.certificate)
+    assert checked.valid, checked.reason
+    assert checked.status == "optimal" if most == 900 else checked.gap < 2
 
 
 def test_an_assignment_is_proved_without_its_chains():

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from mapbench.kernels.rows.state import (
+    AWAY,
     COST,
     DEAREST,
     HARD,
@@ -56,7 +57,10 @@ def anneal(
         before, allowed = levels[COST], -temperature * math.log(1 - uniform(random))
         # A high urge prefers a cheap move to one that ends the chain.
         urge, longest = 2.0 ** (5 * uniform(random) - 4), LONGEST >> below(random, 4)
-        variable = state.movable[below(random, len(state.movable))]
+        if counts[AWAY] and below(random, 3) == 0:
+            variable = state.away[below(random, counts[AWAY])]
+        else:
+            variable = state.movable[below(random, len(state.movable))]
         label = other_label(state, variable)
         length, is_kept = 0, False
         while variable >= 0:

@@ -12,7 +12,7 @@ from mapbench.kernels.support.random import below
 from mapbench.kernels.support.scalars import signed, unsigned
 from mapbench.model.arrays import Floats, Ints
 
-HARD, SOFT, CHANGED, STEP, WORK, DEAREST, RISES = range(7)
+HARD, SOFT, CHANGED, STEP, WORK, DEAREST, RISES, AWAY = range(8)
 """In `counts`. The first two are of broken rows. DEAREST is the dearest soft row that the last move broke."""
 COST, RECORD, BASE, URGE = range(4)
 """In `levels`. BASE is each hard row's least weight, and URGE the weight of the cost."""
@@ -31,6 +31,8 @@ class State(NamedTuple):
     """1 over the size of each row's typical coefficient."""
     movable: Ints
     """The variables with a choice."""
+    home: Ints
+    """Each variable's label of least unary cost."""
 
     labels: Ints
     costs: Floats
@@ -40,6 +42,9 @@ class State(NamedTuple):
     """(2, rows): the hard and the soft ones, in no order."""
     place: Ints
     """Each broken row's, in `broken`."""
+    away: Ints
+    away_place: Ints
+    """The variables that are not at home. Where they are few, most gains begin with one of them."""
     weights: Floats
     """What each hard row weighs above the base."""
     free_at: Ints
@@ -87,6 +92,17 @@ def change(state: State, variable: int, label: int) -> tuple[float, float, int, 
 
 
 @inlined
+def _toggled(members: Ints, places: Ints, count: int, item: int, is_member: bool) -> int:
+    """Add to a set of `count` members, or take from it. Returns its new size."""
+    if is_member:
+        last = members[count - 1]
+        members[places[item]], places[last] = last, places[item]
+        return count - 1
+    members[count], places[item] = item, count
+    return count + 1
+
+
+@inlined
 def _shift(state: State, row: int, shift: float) -> None:
     rows, counts = state.rows, state.counts
     was_broken = excess(rows, row, state.sums[row]) > 0
@@ -94,13 +110,7 @@ def _shift(state: State, row: int, shift: float) -> None:
     if was_broken == (excess(rows, row, state.sums[row]) > 0):
         return
     kind = int(rows.penalty[row] < np.inf)
-    if was_broken:
-        counts[kind] -= 1
-        last = state.broken[kind, counts[kind]]
-        state.broken[kind, state.place[row]], state.place[last] = last, state.place[row]
-    else:
-        state.broken[kind, counts[kind]], state.place[row] = row, counts[kind]
-        counts[kind] += 1
+    counts[kind] = _toggled(state.broken[kind], state.place, counts[kind], row, was_broken)
     if kind == SOFT:
         state.levels[COST] += -rows.penalty[row] if was_broken else rows.penalty[row]
         if not was_broken and (counts[DEAREST] < 0 or rows.penalty[row] > rows.penalty[counts[DEAREST]]):
@@ -153,6 +163,10 @@ def move(state: State, variable: int, label: int) -> None:
             _shift(state, state.column_rows[term], (2 * side - 1) * state.column_values[term])
             work += 2
     counts[WORK] += work
+    if (old == state.home[variable]) != (label == state.home[variable]):
+        counts[AWAY] = _toggled(
+            state.away, state.away_place, counts[AWAY], variable, label == state.home[variable]
+        )
     if not state.is_changed[variable]:
         state.changed[counts[CHANGED]], state.is_changed[variable] = variable, True
         counts[CHANGED] += 1

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mapbench.kernels.rows.state import (
+    AWAY,
     BASE,
     HARD,
     SOFT,
@@ -48,10 +49,12 @@ def walk(
         if counts[kind]:
             row = signed(state.broken[kind, below(random, counts[kind])])
             variable, label, lowest = best_repair(state, row, levels[URGE], candidates)
-        place = below(random, len(state.movable))
-        for _ in range(min(len(state.movable), wide if kind == SOFT else narrow)):
-            place = place + 1 if place + 1 < len(state.movable) else 0
-            other = state.movable[place]
+        is_away = counts[AWAY] > 0 and below(random, 4) > 0
+        pool, size = (state.away, counts[AWAY]) if is_away else (state.movable, len(state.movable))
+        place = below(random, size)
+        for _ in range(min(size, wide if kind == SOFT else narrow)):
+            place = place + 1 if place + 1 < size else 0
+            other = pool[place]
             if state.free_at[other] > counts[STEP]:
                 continue
             its_label = other_label(state, other)

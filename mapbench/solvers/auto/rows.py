@@ -11,7 +11,7 @@ from mapbench.model.rewriting import FEW_SUMS
 from mapbench.result import BoundSource
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove import cpsat_task as cpsat
-from mapbench.solvers.auto.prove import relaxing
+from mapbench.solvers.auto.prove import pricing, relaxing
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.search.plain import in_rounds
 from mapbench.solvers.auto.task import Task, Worker
@@ -31,6 +31,7 @@ _WEIGHTING = Task(
 )
 _ROW_TASKS = (
     Task("swaps", in_rounds("swaps", swaps.rounds), 4, "icm", wait=0, copies=True),
+    Task("prices", in_rounds("prices", pricing.rounds), 4, "mincut", wait=0, proves=True),
     Task("relaxation", in_rounds("relaxation", relaxing.rounds), 1, wait=_relaxation_wait, proves=True),
     _WEIGHTING,
     Task("chains", in_rounds("chains", searches.chain_rounds), 1, "icm", wait=8, copies=True),

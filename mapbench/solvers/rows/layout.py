@@ -8,7 +8,7 @@ from mapbench.factors import Constraints
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes, total_cost
 from mapbench.kernels.reduction.restriction import label_of_entries
 from mapbench.kernels.rows import state as kernels
-from mapbench.kernels.rows.state import BASE, CHANGED, COST, HARD, RECORD, SOFT, STEP, URGE, State
+from mapbench.kernels.rows.state import AWAY, BASE, CHANGED, COST, HARD, RECORD, SOFT, STEP, URGE, State
 from mapbench.kernels.support.random import random_state
 from mapbench.model.arrays import Ints, ranges_of, starts_of
 from mapbench.runtime.memory import require_room
@@ -37,17 +37,20 @@ def state_of(run: Run, alive: Ints) -> State:
         per_unit=np.diff(rows.start)
         / np.maximum(np.bincount(row, np.abs(rows.coefficients), rows.num_rows), 1),
         movable=np.flatnonzero(np.add.reduceat(alive, graph.unary_start[:-1], dtype=np.int64) > 1),
+        home=run.cheapest_labels(),
         labels=np.empty(count, np.int32),
         costs=np.empty(size),
         sums=np.empty(rows.num_rows),
         broken=np.empty((2, rows.num_rows), np.int32),
         place=np.empty(rows.num_rows, np.int32),
+        away=np.empty(count, np.int64),
+        away_place=np.empty(count, np.int32),
         weights=np.zeros(rows.num_rows),
         free_at=np.zeros(count, np.int64),
         record=np.empty(count, np.int32),
         changed=np.empty(count, np.int32),
         is_changed=np.empty(count, bool),
-        counts=np.zeros(7, np.int64),
+        counts=np.zeros(8, np.int64),
         levels=np.zeros(4),
         random=random_state(run.rng),
     )
@@ -70,6 +73,8 @@ def restart(state: State, labels: Ints) -> None:
     for kind, listed in ((HARD, broken[is_hard]), (SOFT, broken[~is_hard])):
         state.broken[kind, : len(listed)], state.place[listed] = listed, np.arange(len(listed))
         counts[kind] = len(listed)
+    away = np.flatnonzero(state.labels != state.home)
+    state.away[: len(away)], state.away_place[away], counts[AWAY] = away, np.arange(len(away)), len(away)
     levels[COST] = total_cost(state.graph, state.labels) + rows.penalty[broken[~is_hard]].sum()
     levels[RECORD], levels[BASE], levels[URGE] = math.inf if counts[HARD] else levels[COST], 1, 0.5
     state.is_changed[:], state.weights[:], counts[CHANGED], state.free_at[:] = False, 0, 0, counts[STEP]
