@@ -66,9 +66,8 @@ def best_k(
     """
     wanted = _Wanted(k=k, min_distance=min_distance, within=None if within == math.inf else within)
     count, distance = wanted.k or math.inf, wanted.min_distance
-    window = wanted.within or (
-        math.inf if within == math.inf or (wanted.k and wanted.within is None) else 0.0
-    )
+    window = 0.0 if wanted.k is None and within is None else wanted.within
+    window = math.inf if window is None else window
     budget, labels = Budget.of(time_limit, seed, threads), None
     check_model(model)
     if start is not None:

@@ -56,10 +56,14 @@ class FarRanks:
         if len(self._prices) and distances.least > len(distances.variables):
             self._raise(math.inf)
             return
-        for trial in self._trials:
-            self._offer(trial.labels)
+        earlier = self._trials
         if not self._whole and len(self._prices):
+            # Planes from outside the region would end its pricing at once.
+            self._trials = []
             self._open_in_region()
+            self._trials = earlier + self._trials
+        for trial in earlier:
+            self._offer(trial.labels)
         if self._best and self._has_spent(0.5):
             return
         oracle = self._whole.lowest if self._whole else self._by_auto

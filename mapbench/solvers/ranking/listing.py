@@ -33,10 +33,8 @@ def list_lowest(found: Found, narrow: Narrow, minimised: Minimised, is_whole_mod
         end = 1 if found.awaits_best and not count else end
         if end > len(listed.costs):
             rows = int(max(end, min(2 * count, last)))
-            needed = 12 * rows * tree.positions + (rows - count) * (
-                24 * len(run.model.observed) + _RESULT_BYTES
-            )
-            if not fits(needed):
+            result_bytes = 24 * run.graph.num_variables + _RESULT_BYTES
+            if not fits(needed := 12 * rows * tree.positions + (rows - count) * result_bytes):
                 raise refusal(f"a list of {rows:,} assignments", needed, "ask for fewer")
             listed, before = _room(rows, tree.positions), listed
             for array, filled in zip(listed, before, strict=True):

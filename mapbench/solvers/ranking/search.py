@@ -2,7 +2,7 @@
 
 import math
 
-from mapbench.kernels.factor_graph import table_sizes
+from mapbench.kernels.structure.sizes import count_entries
 from mapbench.result import BoundSource, StopReason
 from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.exact.cheap_order import cheap_order
@@ -28,10 +28,8 @@ def affordable_order(run: Run) -> Forecast | None:
 
 
 def rank(run: Run, plan: Forecast | None, ranker: Found | Spread) -> StopReason:
-    is_quick = plan is not None and (
-        plan.operations <= _QUICK_OPERATIONS
-        or plan.operations <= _QUICK_PER_ENTRY * table_sizes(run.graph).sum()
-    )
+    quick = max(_QUICK_OPERATIONS, _QUICK_PER_ENTRY * count_entries(run.graph))
+    is_quick = plan is not None and plan.operations <= quick
     if isinstance(ranker, Spread):
         if plan is None:
             return ranker.search(run, None)
@@ -44,10 +42,8 @@ def rank(run: Run, plan: Forecast | None, ranker: Found | Spread) -> StopReason:
             from mapbench.solvers.ranking.cells import Cells
 
         # A slow elimination waits for as long as it would take, since `auto` is often far quicker.
-        limit = run.time_limit
-        run.time_limit = (
-            min(limit, run.clock.seconds + plan.operations / _OPERATIONS_PER_SECOND) if plan else limit
-        )
+        limit, wait = run.time_limit, plan.operations / _OPERATIONS_PER_SECOND if plan else math.inf
+        run.time_limit = min(limit, run.clock.seconds + wait)
         try:
             Cells(run, ranker).search()
         except OutOfTime:
@@ -59,7 +55,7 @@ def rank(run: Run, plan: Forecast | None, ranker: Found | Spread) -> StopReason:
         list_lowest(ranker, *_minimised(run, plan), is_whole_model=True)
     if ranker.is_settled_by(ranker.bound):
         return StopReason.COMPLETED
-    return StopReason.TIME_LIMIT if plan is None and run.time_limit < math.inf else StopReason.CONVERGED
+    return StopReason.TIME_LIMIT if run.seconds_left < run.clock.seconds else StopReason.CONVERGED
 
 
 def _minimised(run: Run, plan: Forecast) -> tuple[Narrow, Minimised]:

@@ -15,6 +15,8 @@ from mapbench.status import Exact
 
 _SIFTED_ROWS, _SIFTED_LABELS = 4096, 1 << 20
 _RANKS_SHARING_TIME = 30
+_RESERVE = 0.5
+"""Of a rank's time, so that one which overruns does not cost the last its answer."""
 
 
 class Spread:
@@ -59,7 +61,7 @@ class Spread:
             answers = np.array([entry.assignment[self._counted] for entry, _ in picked], np.int32)
             # The best deserves more than an equal share.
             sharing = min(self._count - len(picked), _RANKS_SHARING_TIME if picked else 3)
-            seconds, began = 0.9 * run.seconds_left / sharing, run.clock.seconds
+            seconds, began = run.seconds_left / (sharing + _RESERVE), run.clock.seconds
             answers = answers.reshape(len(picked), len(self._counted))
             far.search(found, Distances(run.graph, self._counted, answers, self._distance), seconds)
             if not found.is_settled_by(found.bound) and stop_reason != StopReason.TIME_LIMIT:
@@ -78,6 +80,8 @@ class Spread:
         ranks, is_placed, placed = [], [False] * (len(picked) + 1), 0
         for index in sorted(range(len(picked)), key=lambda index: picked[index][0].total):
             entry = picked[index][0]
+            if entry.total > found.highest:
+                return ranks, picked[placed][1]
             ranks.append((entry, min(picked[placed][1], entry.total)))
             is_placed[index] = True
             placed = is_placed.index(False, placed)

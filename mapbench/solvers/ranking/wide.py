@@ -44,14 +44,18 @@ def lowest_by_auto(
     part = start_run(model.subject_to([rows]) if rows else model, run.clock, budget, auto)
     part.time_limit, part.setup_seconds = min(run.time_limit, run.clock.seconds + seconds), run.setup_seconds
     part.start = None if start is None else part.extended(start)
-    try:
-        part.offer(part.initial_labels())
-        if part.bound < math.inf:
-            auto.search(part)
-    finally:
-        part.close()
-        if (labels := None if part.best is None else part.best[: run.graph.num_variables]) is not None:
-            run.offer(labels)
+
+    def hand_in(*_: float) -> None:
+        """At each gain, since a Ctrl-C may not wait for the search to end."""
+        if part.best is not None:
+            run.offer(part.best[: run.graph.num_variables])
+
+    part.on_progress = hand_in
+    part.offer(part.initial_labels())
+    if part.bound < math.inf:
+        auto.search(part)
+    part.close()
+    labels = None if part.best is None else part.best[: run.graph.num_variables]
     if part.bound > 0 and run.bound_source != BoundSource.OUTSIDE_SOLVER:
         run.bound_source = part.bound_source
     bound = min(part.energy_bound(part.bound), cutoff)
