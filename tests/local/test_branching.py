@@ -6,9 +6,9 @@ import pytest
 import mapbench as mb
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.labels.depth_first import ENDED, FULL, search
-from mapbench.kernels.labels.region_layout import fill, gather
+from mapbench.kernels.labels.region_layout import fill, gather, region_for
 from mapbench.kernels.labels.splicing import spliced
-from mapbench.kernels.labels.workspace import Room, region_for, workspace_for
+from mapbench.kernels.labels.workspace import Room, workspace_for
 from mapbench.solvers.start import untimed_run
 from tests.exact.tangles import tangle
 

@@ -7,14 +7,12 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph, factor_cost
 from mapbench.kernels.labels.depth_first import BUSY, FOUND, search
-from mapbench.kernels.labels.region_layout import fill, gather
+from mapbench.kernels.labels.region_layout import Region, fill, gather, region_for
 from mapbench.kernels.labels.workspace import (
     REMOVED,
-    Region,
     Room,
     Workspace,
     padded,
-    region_for,
     room_for,
     workspace_for,
 )
@@ -23,8 +21,8 @@ from mapbench.kernels.support.jit import kernel, view
 from mapbench.kernels.support.random import below, random_state
 from mapbench.model.arrays import Ints
 
-_MAX_VARIABLES, _SLOTS, _STATE, _TABLES, _TUPLES = 1000, 1 << 14, 1 << 18, 1 << 21, 1 << 17
-_TRAIL = 1 << 21
+_MAX_VARIABLES, _SLOTS, _STATE, _TRAIL, _TUPLES = 1000, 1 << 14, 1 << 18, 1 << 21, 1 << 17
+_TABLE_BYTES = 1 << 25
 _LEAST_GAIN = 1e-9
 """Of a region's cost: far above what 64-bit costs lose to rounding."""
 _GRAIN = 0.01
@@ -63,7 +61,7 @@ def neighbourhoods_for(
     graph: FactorGraph, incidence: Incidence, adjacency: Adjacency, kind: Any, rng: np.random.Generator
 ) -> Neighbourhoods:
     width = padded(int(graph.cardinalities.max()), kind)
-    tables = max(_TABLES, min(4 * width**2, 8 * len(graph.tables)))
+    tables = max(_TABLE_BYTES // np.dtype(kind).itemsize, min(4 * width**2, 8 * len(graph.tables)))
     room = Room(_MAX_VARIABLES, _SLOTS, max(_STATE, 8 * width), tables, _TUPLES)
     if graph.num_factors < _SLOTS:
         # A table that the region cuts down to a pair is held twice, and padded.
@@ -142,14 +140,19 @@ def _keep_two_labels(space: Workspace, partner: Ints) -> None:
 
 @view
 def _lay_out(hoods: Neighbourhoods, labels: Ints) -> bool:
-    """Whether the region fits and could gain. Its costs are scaled to fill the integers."""
+    """Whether the region fits and could gain."""
     space, walk, status = hoods.space, hoods.walk[0], hoods.space.status[0]
     cost = price = np.inf
     for attempt in range(2):
         if cost == np.inf:
             price = walk.price if attempt else np.inf
             cost = gather(hoods.graph, hoods.incidence, space, hoods.region, labels, price)
-    scale = math.ldexp(status.cap / 4, -max(-900, math.frexp(cost)[1]))
+    scale, finest = hoods.region.stock[0].scale, math.ldexp(status.cap / 4, -max(-900, math.frexp(cost)[1]))
+    # At another scale every table must be copied again.
+    if walk.step:
+        scale = min(1.0, finest)
+    elif not finest / 4096 <= scale <= finest:
+        scale = finest / 64
     is_ready = walk.step < cost < np.inf and fill(hoods.graph, space, hoods.region, price, scale)
     if is_ready:
         # Rounding down must not pass for a gain.

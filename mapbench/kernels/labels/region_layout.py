@@ -1,14 +1,44 @@
 """Lay out a region of a graph, given the labels around it, for branch and bound."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.labels.integer_lanes import lanes_of
-from mapbench.kernels.labels.workspace import REMOVED, Region, Workspace
+from mapbench.kernels.labels.workspace import REMOVED, Room, Workspace
 from mapbench.kernels.structure.adjacency import Incidence
 from mapbench.kernels.support.jit import inlined, kernel, view
 from mapbench.kernels.support.scalars import signed, unsigned
-from mapbench.model.arrays import Ints
+from mapbench.model.arrays import Floats, Ints
+
+_PRIME = 2**31 - 1
+_COPY = np.dtype(
+    [(name, np.int64) for name in ("era", "corner", "down", "across", "height", "width", "rows")]
+    + [("weight", np.float64)]
+)
+"""Of a pair's table: where it is in the graph, with its longer stride `down`, and in the workspace."""
+_STOCK = np.dtype(
+    [(name, np.int64) for name in ("era", "copies", "entries")]
+    + [("price", np.float64), ("scale", np.float64)]
+)
+"""What the workspace's tables hold. Copies serve later regions too, until a new era begins."""
+
+
+class Region(NamedTuple):
+    position: Ints
+    """Of each variable of the graph in the region, or -1."""
+    unary: Floats
+    """Laid out as the state, with the factors that have one variable in the region."""
+    copies: np.ndarray
+    """A hash table, at most half full."""
+    stock: np.ndarray
+
+
+def region_for(variables: int, room: Room) -> Region:
+    copies = np.zeros(room.slots + 1021, _COPY)
+    return Region(np.full(variables, -1, np.int32), np.empty(room.state), copies, np.zeros(1, _STOCK))
 
 
 @kernel
@@ -78,54 +108,60 @@ def _whole(cost: float, price: float, scale: float, cap: int) -> int:
 
 
 @view
-def _shares_table(graph: FactorGraph, space: Workspace, region: Region, number: int) -> bool:
-    """Take over the table of an earlier factor, if one with the same is found at once."""
-    factor, slots = space.factors[number], space.slots
-    weight = graph.weight[factor.origin]
-    key = (factor.corner + slots[factor.first].stride + signed(min(64 * weight, 1e9))) % len(region.recent)
-    earlier, region.recent[key] = region.recent[key], number
-    twin = space.factors[min(earlier, number)]
-    is_same = earlier < number and twin.corner == factor.corner and graph.weight[twin.origin] == weight
-    is_same = is_same and twin.end - twin.first == factor.end - factor.first
-    for at in range(factor.end - factor.first if is_same else 0):
-        slot, other = slots[factor.first + at], slots[twin.first + at]
-        is_same = is_same and slot.stride == other.stride
-        is_same = is_same and space.variables[slot.variable].size == space.variables[other.variable].size
-        slot.rows, slot.step = other.rows, other.step
-    return is_same
-
-
-@view
-def _copy_pair(graph: FactorGraph, space: Workspace, number: int, price: float, scale: float) -> bool:
-    status, factor, tables = space.status[0], space.factors[number], space.tables
-    weight, cap, fits = graph.weight[factor.origin], status.cap, True
-    for side in range(2):
-        slot, across = space.slots[factor.first + side], space.slots[factor.first + 1 - side]
-        height, other = space.variables[slot.variable].size, space.variables[across.variable]
-        slot.rows, status.entries = status.entries, status.entries + height * other.width
-        fits = status.entries <= len(tables)
+def _copy_pair(graph: FactorGraph, space: Workspace, region: Region, number: int) -> bool:
+    """Or find the copy that an earlier factor made."""
+    status, stock, factor, tables = space.status[0], region.stock[0], space.factors[number], space.tables
+    is_turned = space.slots[factor.first].stride < space.slots[factor.first + 1].stride
+    down, across = space.slots[factor.first + is_turned], space.slots[factor.first + 1 - is_turned]
+    u, v, weight = (
+        space.variables[down.variable],
+        space.variables[across.variable],
+        graph.weight[factor.origin],
+    )
+    key = factor.corner, down.stride, across.stride, u.size, v.size, weight
+    place = (factor.corner + int(math.frexp(weight)[0] * 2**53)) % _PRIME * 48271 % _PRIME % len(region.copies)
+    copy = region.copies[place]
+    while copy.era == stock.era and key != (
+        copy.corner,
+        copy.down,
+        copy.across,
+        copy.height,
+        copy.width,
+        copy.weight,
+    ):
+        place = (place + 1) % len(region.copies)
+        copy = region.copies[place]
+    is_new, end = copy.era != stock.era, stock.entries + u.size * v.width + v.size * u.width
+    fits = not is_new or (end <= len(tables) and 2 * stock.copies < len(region.copies))
+    if is_new and fits:
+        copy.corner, copy.down, copy.across, copy.height, copy.width, copy.weight = key
+        copy.era, copy.rows, stock.entries, stock.copies = stock.era, stock.entries, end, stock.copies + 1
         # Padding keeps what it held: an entry of some table, which meets only labels that are gone.
-        for label in range(height if fits else 0):
-            source, target = (
-                unsigned(factor.corner + label * slot.stride),
-                unsigned(slot.rows + label * other.width),
+        for a in range(u.size):
+            source, row, column = (
+                factor.corner + a * down.stride,
+                copy.rows + a * v.width,
+                end - v.size * u.width + a,
             )
-            stride = unsigned(across.stride)
-            for at in range(unsigned(other.size)):
-                tables[target + at] = _whole(weight * graph.tables[source + at * stride], price, scale, cap)
-        status.work += height * (4 + other.size // 2)
+            step, pitch, price, scale, cap = across.stride, u.width, stock.price, stock.scale, status.cap
+            for b in range(v.size):
+                entry = _whole(weight * graph.tables[unsigned(source + b * step)], price, scale, cap)
+                tables[unsigned(row + b)] = tables[unsigned(column + b * pitch)] = entry
+        status.work += u.size * (4 + v.size)
+    down.rows, across.rows = copy.rows, copy.rows + u.size * v.width
     return fits
 
 
 @view
-def _copy_table(graph: FactorGraph, space: Workspace, number: int, price: float, scale: float) -> bool:
+def _copy_table(graph: FactorGraph, space: Workspace, region: Region, number: int) -> bool:
+    stock = region.stock[0]
     status, factor, places, entries = space.status[0], space.factors[number], space.tuples, 1
     for index in range(factor.first, factor.end):
         slot = space.slots[index]
-        slot.rows, slot.step = status.entries, entries
+        slot.rows, slot.step = stock.entries, entries
         entries *= space.variables[slot.variable].size
-    first, status.entries = status.entries, status.entries + entries + -entries % lanes_of(space.tables)
-    fits = status.entries <= len(space.tables) and 4 * entries <= len(places)
+    first, stock.entries = stock.entries, stock.entries + entries + -entries % lanes_of(space.tables)
+    fits = stock.entries <= len(space.tables) and 4 * entries <= len(places)
     if fits:
         places[0], weight = factor.corner, graph.weight[factor.origin]
         for index in range(factor.first, factor.end):
@@ -133,8 +169,34 @@ def _copy_table(graph: FactorGraph, space: Workspace, number: int, price: float,
             for at in range(slot.step, slot.step * space.variables[slot.variable].size):
                 places[at] = places[at - slot.step] + slot.stride
         for at in range(entries):
-            space.tables[first + at] = _whole(weight * graph.tables[places[at]], price, scale, status.cap)
+            space.tables[first + at] = _whole(
+                weight * graph.tables[places[at]], stock.price, stock.scale, status.cap
+            )
         status.work += 20 + 3 * entries
+    return fits
+
+
+@view
+def _copy_tables(graph: FactorGraph, space: Workspace, region: Region, price: float, scale: float) -> bool:
+    """Beside those of earlier regions if they fit, and else in their place."""
+    stock, fits = region.stock[0], False
+    for attempt in range(0 if stock.price == price and stock.scale == scale else 1, 2):
+        if attempt:
+            stock.era, stock.copies, stock.entries, stock.price, stock.scale = (
+                stock.era + 1,
+                0,
+                0,
+                price,
+                scale,
+            )
+        fits = True
+        for number in range(space.status[0].factors):
+            if fits and space.factors[number].end == space.factors[number].first + 2:
+                fits = _copy_pair(graph, space, region, number)
+            elif fits:
+                fits = _copy_table(graph, space, region, number)
+        if fits:
+            break
     return fits
 
 
@@ -142,7 +204,9 @@ def _copy_table(graph: FactorGraph, space: Workspace, number: int, price: float,
 def fill(graph: FactorGraph, space: Workspace, region: Region, price: float, scale: float) -> bool:
     """Ready a gathered region for search, with its costs times `scale`. Return whether its tables fit."""
     status = space.status[0]
-    status.entries = status.labels = 0
+    status.labels = 0
+    if not _copy_tables(graph, space, region, price, scale):
+        return False
     for at in range(unsigned(status.length)):
         space.state[at] = 0
     for position in range(status.variables):
@@ -157,13 +221,6 @@ def fill(graph: FactorGraph, space: Workspace, region: Region, price: float, sca
         space.stale[word] = 0
     for number in range(status.factors):
         factor = space.factors[number]
-        if not _shares_table(graph, space, region, number):
-            if factor.end == factor.first + 2:
-                fits = _copy_pair(graph, space, number, price, scale)
-            else:
-                fits = _copy_table(graph, space, number, price, scale)
-            if not fits:
-                return False
         factor.shrank, factor.failures = True, 0
         space.stale[number >> 6] |= 1 << (number & 63)
         for slot in range(factor.first, factor.end):

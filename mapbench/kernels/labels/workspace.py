@@ -11,7 +11,7 @@ import numpy as np
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.labels.integer_lanes import LINE_BYTES, aligned, lanes_of, loaded, store
 from mapbench.kernels.support.jit import inlined
-from mapbench.model.arrays import Floats, Ints
+from mapbench.model.arrays import Ints
 
 
 def _record(integers: str, flags: str = "") -> np.dtype:
@@ -35,7 +35,7 @@ that of the node that branched, and `proven` the best on the way to it."""
 NODE = _record("parent variable low high ceiling start", "is_second is_fresh")
 """For a certificate. Its moves are in the log from `start` on. A fresh node began with the root's costs."""
 STATUS = _record(
-    "variables factors length labels entries cap bound proven ceiling wanted step grain gathered depth floor "
+    "variables factors length labels cap bound proven ceiling wanted step grain gathered depth floor "
     "applied saved trail node culprit discrepancies halved work pause_at logged noted",
     "is_between is_logging",
 )
@@ -83,17 +83,6 @@ class Workspace(NamedTuple):
     nodes: np.ndarray
 
 
-class Region(NamedTuple):
-    """What laying a region out needs besides."""
-
-    position: Ints
-    """Of each variable of the graph in the region, or -1."""
-    unary: Floats
-    """Laid out as the state, with the factors that have one variable in the region."""
-    recent: Ints
-    """Factors by a hash of their tables, so that those can be shared."""
-
-
 def padded(sizes: Any, kind: Any) -> Any:
     return sizes + -sizes % (LINE_BYTES // np.dtype(kind).itemsize)
 
@@ -130,10 +119,6 @@ def workspace_for(room: Room, kind: Any, depth: int) -> Workspace:
         np.zeros(0, np.int32),
         np.zeros(0, NODE),
     )
-
-
-def region_for(variables: int, room: Room) -> Region:
-    return Region(np.full(variables, -1, np.int32), np.empty(room.state), np.zeros(1021, np.int64))
 
 
 @inlined

@@ -15,8 +15,8 @@ from mapbench.certificates.certificate import Step
 from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.labels.depth_first import ENDED, FOUND, FULL, PAUSED, search
 from mapbench.kernels.labels.integer_lanes import aligned
-from mapbench.kernels.labels.region_layout import fill, gather
-from mapbench.kernels.labels.workspace import CAPS, region_for, room_for, workspace_for
+from mapbench.kernels.labels.region_layout import fill, gather, region_for
+from mapbench.kernels.labels.workspace import CAPS, room_for, workspace_for
 from mapbench.model.arrays import Ints, ranges_of
 from mapbench.runtime.memory import bytes_needed, require_room
 from mapbench.solvers.run import Run
@@ -67,15 +67,17 @@ class BestFirst:
         kind, _, scale = self.arithmetic
         room = room_for(graph, kind)
         stored = np.dtype(kind).itemsize * (room.tables + (6 + _FIRST_DEPTH) * room.state) + 32 * room.tuples
-        require_room(NAME, graph, needed=bytes_needed(NAME, graph) + stored)
+        run.details["bytes"] = bytes_needed(NAME, graph) + stored
+        require_room(NAME, graph, needed=run.details["bytes"])
         self._space = space = workspace_for(room, kind, _FIRST_DEPTH)
         self._status = status = space.status[0]
         self._order, region = _heaviest_first(graph, ceiling), region_for(graph.num_variables, room)
         status["variables"], status["wanted"] = len(self._order), CAPS[kind]
         space.variables["origin"][: len(self._order)] = self._order
         region.position[self._order] = np.arange(len(self._order))
-        gather(graph, run.incidence, space, region, run.initial_labels(), math.inf)
-        fill(graph, space, region, math.inf, scale)
+        is_gathered = gather(graph, run.incidence, space, region, run.initial_labels(), math.inf) >= 0
+        if not (is_gathered and fill(graph, space, region, math.inf, scale)):
+            raise AssertionError("the graph does not fit the room that was measured for it")
         self.lower_ceiling(ceiling)
         status["discrepancies"], status["halved"] = 1 << 62, _HALVED
         status["grain"] = _GRAIN * status["wanted"] / len(self._order)

@@ -5,15 +5,18 @@ from mapbench.solvers.auto.task import Worker
 from mapbench.solvers.exact.branch_and_bound import dives
 
 _STEP = "branch and bound"
-_SMALL_CORE, _MOST_ENTRIES = 300, 3e7
-"""Variables: a node's work and the tree's depth grow with them, so its hope fades. Each table is copied."""
+_FEW_VARIABLES, _MOST_VARIABLES = 300, 20_000
+"""The work of a node and the depth of the tree both grow with them, so hope fades in between."""
+_MOST_ENTRIES = 1e7
+"""It copies the tables in one step."""
 
 
 def share(core: Subproblem) -> float:
     """On spins, cycle inequalities and the SDP bound far better."""
-    if core.has_spins or not core.graph.num_factors or core.size > _MOST_ENTRIES:
+    count = core.graph.num_variables
+    if core.has_spins or not core.graph.num_factors or count > _MOST_VARIABLES or core.size > _MOST_ENTRIES:
         return 0
-    return 3 * min(1.0, _SMALL_CORE / core.graph.num_variables) ** 2
+    return 3 * min(1.0, _FEW_VARIABLES / count) ** 2
 
 
 def search(worker: Worker) -> None:
