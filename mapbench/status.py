@@ -35,5 +35,9 @@ def status_of(energy: Exact, bound: Exact, allowed_gap: float, cutoff: float) ->
 
 
 def rounded_down(value: Exact) -> float:
-    nearest = float(value)
-    return nearest if nearest <= value else math.nextafter(nearest, -math.inf)
+    if isinstance(value, float):
+        return float(value)
+    # In whole numbers, as comparing a fraction with a float is slow.
+    top, bottom = value.as_integer_ratio()
+    above, below = (nearest := top / bottom).as_integer_ratio()
+    return nearest if above * bottom <= top * below else math.nextafter(nearest, -math.inf)
