@@ -57,9 +57,9 @@ class Options:
             raise OptionError(f"{owner}: {error}") from None
 
 
-@functools.cache
-def _fields(owner: Any) -> dict[str, dataclasses.Field[Any]]:
-    return {field.name: field for field in dataclasses.fields(owner)}
+_fields: Callable[[type], dict[str, dataclasses.Field[Any]]] = functools.cache(
+    lambda owner: {field.name: field for field in dataclasses.fields(owner)}
+)
 
 
 def _checked_field(owner: Any, name: str, value: Any) -> Any:
@@ -68,7 +68,7 @@ def _checked_field(owner: Any, name: str, value: Any) -> Any:
     return value
 
 
-_remembered = functools.lru_cache(maxsize=1024, typed=True)(_checked_field)
+_remembered: Callable[..., Any] = functools.lru_cache(maxsize=1024, typed=True)(_checked_field)
 """Checking the same options again would take a tenth of a small solve."""
 
 

@@ -27,7 +27,7 @@ def run_example(name, tmp_path, monkeypatch, capsys):
     return capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", ["denoising", "stereo", "side_chains", "diagnosis"])
+@pytest.mark.parametrize("name", ["denoising", "stereo", "side_chains", "diagnosis", "tagging"])
 def test_worked_examples_print_what_the_manual_shows(name, tmp_path, monkeypatch, capsys):
     printed = run_example(name, tmp_path, monkeypatch, capsys)
     assert printed

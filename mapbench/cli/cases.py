@@ -18,20 +18,21 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def with_cases(command: Command) -> Command:
-    ids = click.option("--id-column", metavar="NAME", help="With --cases: the column that is no evidence.")
+    ids = click.option("--id-column", metavar="NAME", help="With --cases: it tells the rows apart.")
+    skip = click.option("--skip-column", metavar="NAME", multiple=True, help="One that is no evidence.")
     cases = click.option(
         "--cases",
         metavar="FILE",
         type=common.PATH,
         help="A CSV file of evidence: solve each row, and write CSV.",
     )
-    return cases(ids(command))
+    return cases(ids(skip(command)))
 
 
 def solve_cases(
     problem: "ModelInput",
     cases: Path | None,
-    id_column: str | None,
+    columns: dict[str, Any],
     method: "Solver",
     budget: dict[str, Any],
     others: dict[str, object],
@@ -43,7 +44,7 @@ def solve_cases(
     from mapbench.runtime.interrupts import ctrl_c_held
 
     if cases is None:
-        raise OptionError("--id-column needs --cases")
+        raise OptionError("--id-column and --skip-column need --cases")
     if clash := [name for name, value in others.items() if value]:
         raise OptionError(f"--cases gives one answer a row, as CSV; leave out {clash[0]}")
     if output and unpacked_name(output).lower().endswith((".json", ".xls", ".xlsx", ".ods")):
@@ -52,7 +53,7 @@ def solve_cases(
     model = problem.read()
     # Until the command ends, so that a second Ctrl-C cannot cost the output.
     click.get_current_context().with_resource(ctrl_c_held())
-    batch = solve_batch(model, method, evidence=cases, id_column=id_column, **budget)
+    batch = solve_batch(model, method, evidence=cases, **columns, **budget)
     counts = batch.counts()
     summary = ", ".join(
         [f"{len(batch):,} cases", *(f"{count:,} {status}" for status, count in counts.items())]

@@ -53,6 +53,7 @@ def solve(
     min_distance: int | None,
     cases: Path | None,
     id_column: str | None,
+    skip_column: tuple[str, ...],
     solver: str | None,
     option: tuple[str, ...],
     time_limit: float,
@@ -70,10 +71,11 @@ def solve(
 
     budget, options = vars(Budget.of(time_limit, seed, threads)), common.key_values(option)
     others: dict[str, object] = {"the query": query, "--certificate": certificate}
-    if cases or id_column is not None:
+    if cases or id_column is not None or skip_column:
         others |= {"--best": best, "--min-distance": min_distance, "--json": as_json}
         chosen = registry.configured(solver or registry.DEFAULT_SOLVER, options)
-        return solve_cases(problem, cases, id_column, chosen, budget, others, output)
+        columns = {"id_column": id_column, "skip_columns": skip_column}
+        return solve_cases(problem, cases, columns, chosen, budget, others, output)
     if best is not None or min_distance:
         others |= {"--solver": solver not in (None, "auto"), "--option": option}
         return solve_best(problem, best, min_distance, budget, others, output, as_json)

@@ -4,7 +4,7 @@ import logging
 import math
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -20,7 +20,7 @@ from mapbench.kernels.cases.scoring import INFEASIBLE, OPEN, STATUSES
 from mapbench.kernels.support.lanes import DOUBLE_LANES
 from mapbench.loops.answers import Batch
 from mapbench.loops.cases import CaseSet, Tables
-from mapbench.loops.evidence import observed_rows
+from mapbench.loops.evidence import OtherColumns, observed_rows
 from mapbench.loops.plans import Plan, lanes_for, ledger_for, open_answers
 from mapbench.loops.template import changed, writable_source
 from mapbench.model import Model
@@ -58,7 +58,8 @@ def solve_batch(
     tables: Tables | None = None,
     weights: ArrayLike | None = None,
     evidence: Any = None,
-    id_column: Any = None,
+    id_column: Hashable | None = None,
+    skip_columns: Sequence[Hashable] = (),
     time_limit: float | None = DEFAULT_TIME_LIMIT,
     seed: int = 0,
     threads: int | None = None,
@@ -70,7 +71,7 @@ def solve_batch(
     `unary` (B, n, L) takes the place of the model's unary costs. For its m factors of two or more variables,
     so do `weights` (B, m), and `tables` (B, L, L) or (B, m, L, L); or give {factor: its B tables}.
     `evidence` adds to the model's: a DataFrame, a CSV file or a list of dicts by name, or labels (B, n)
-    with -1 for a gap. `id_column` names a column that is no evidence, and tells the cases apart.
+    with -1 for a gap. `id_column` tells the cases apart, and `skip_columns` are no evidence either.
     `time_limit` is for each case. `progress(done, total)` is called now and then, from a worker thread;
     by default a long batch shows a line on a terminal or in a notebook.
     """
@@ -78,7 +79,8 @@ def solve_batch(
     method, budget = registry.configured(solver, options), Budget.of(time_limit, seed, threads)
     if not (callable(progress) or isinstance(progress, bool | None)):
         raise InputError(f"progress must be true, false or a function of (done, total), not {progress!r}")
-    observed, ids = (None, None) if evidence is None else observed_rows(model, evidence, id_column)
+    others = OtherColumns(id_column, [skip_columns] if isinstance(skip_columns, str) else list(skip_columns))
+    observed, ids = (None, None) if evidence is None else observed_rows(model, evidence, others)
     cases = CaseSet(model, unary, tables, weights, observed)
     with Clock(leads=True).running() as clock, ctrl_c_held() as ctrl_c:
         line = _ProgressLine(clock) if progress is True else None
@@ -90,7 +92,7 @@ def solve_batch(
         finally:
             if line:
                 line.clear()
-        return job.batch(Layout.of(model), ids, ctrl_c.pressed)
+        return job.batch(Layout.of(model), ids, ctrl_c.pressed or clock.interrupted)
 
 
 class _Job:

@@ -63,7 +63,9 @@ class CaseSet:
             observed = np.where(model.observed < 0, observed, model.observed)
         none = np.empty((self.count, 0))
         self.cases = Cases(
-            *(frozen(given.get(name, none), np.float64) for name in ("unary", "tables", "weights")),
+            frozen(given.get("unary", none), np.float64),
+            frozen(given.get("tables", none), np.float64),
+            frozen(given.get("weights", none), np.float64),
             joint if weights is not None else joint[:0],
             frozen(none if observed is None else observed, np.int32),
         )
@@ -93,7 +95,7 @@ class CaseSet:
 
 def frozen(rows: Any, dtype: type) -> Any:
     """One type for the kernels, and no copy of what has it already."""
-    view = np.require(rows, dtype, "CA").view()
+    view = np.require(rows, dtype, ("C", "A")).view()
     view.flags.writeable = False
     return view
 

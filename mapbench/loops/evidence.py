@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,15 +18,22 @@ from mapbench.model import Model
 from mapbench.model.arrays import Ints, as_integers
 from mapbench.model.evidence import Lookup, indices_of_names
 
-_GAPS = {"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+_GAPS = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 """Unless they name a state."""
 _ID_NAME = re.compile(r"|unnamed: 0|case|index|name|(.*[ _-])?id|(?-i:.*[a-z]I[Dd])", re.IGNORECASE)
 
 
-def observed_rows(model: Model, evidence: Any, id_column: Any) -> tuple[Ints, Ids | None]:
+class OtherColumns(NamedTuple):
+    """Those that are no evidence."""
+
+    ids: Hashable | None = None
+    skipped: Sequence[Hashable] = ()
+
+
+def observed_rows(model: Model, evidence: Any, others: OtherColumns) -> tuple[Ints, Ids | None]:
     """int32 (B, n), with -1 for a gap."""
     if isinstance(evidence, str | os.PathLike):
-        return _from_file(model, evidence, id_column)
+        return _from_file(model, evidence, others)
     if isinstance(evidence, Sequence) and all(isinstance(row, Mapping) for row in evidence):
         import pandas as pd
 
@@ -34,8 +41,8 @@ def observed_rows(model: Model, evidence: Any, id_column: Any) -> tuple[Ints, Id
         cells = [[row.get(name, "") for name in names] for row in evidence]
         evidence = pd.DataFrame(cells, columns=pd.Index(names, object, tupleize_cols=False), dtype=object)
     if hasattr(evidence, "iloc") and evidence.ndim == 2:
-        return _from_frame(model, evidence, id_column)
-    if isinstance(evidence, Mapping) or id_column is not None:
+        return _from_frame(model, evidence, others)
+    if isinstance(evidence, Mapping) or others.ids is not None or others.skipped:
         raise InputError("evidence by name must be a DataFrame, a CSV file or a list of dicts, a case each")
     return _from_labels(model, evidence), None
 
@@ -57,11 +64,11 @@ def _from_labels(model: Model, labels: Any) -> Ints:
     return rows.astype(np.int32)
 
 
-def _from_frame(model: Model, frame: Any, id_column: Any) -> tuple[Ints, Ids]:
+def _from_frame(model: Model, frame: Any, others: OtherColumns) -> tuple[Ints, Ids]:
     import pandas as pd
 
     names, lookup = list(frame.columns), Lookup(model)
-    variables, id_place = _columns(model, names, id_column, lambda place: frame.iloc[:, place].tolist())
+    variables, id_place = _columns(model, names, others, lambda place: frame.iloc[:, place].tolist())
     coded = {v: pd.factorize(frame.iloc[:, place], use_na_sentinel=False) for place, v in variables.items()}
     cells = {v: distinct.tolist() for v, (_, distinct) in coded.items()}
     # Each look-up reads all the names, so it takes one distinct cell of every column.
@@ -77,22 +84,20 @@ def _from_frame(model: Model, frame: Any, id_column: Any) -> tuple[Ints, Ids]:
     return observed, Ids(names[id_place], frame.iloc[:, id_place].tolist())
 
 
-def _from_file(model: Model, path: FilePath, id_column: Any) -> tuple[Ints, Ids | None]:
+def _from_file(model: Model, path: FilePath, others: OtherColumns) -> tuple[Ints, Ids | None]:
     lookup, finder = Lookup(model, by_text=True), _Finder(model)
     header, rows, lines = read_sheet(path, lambda name: finder.find(name) is not None)
     # Spreadsheets add empty columns.
     kept = [place for place, name in enumerate(header) if name or any(row[place] for row in rows)]
     try:
         variables, id_place = _columns(
-            model, [header[place] for place in kept], id_column, lambda i: [row[kept[i]] for row in rows]
+            model, [header[place] for place in kept], others, lambda i: [row[kept[i]] for row in rows]
         )
     except InputError as error:
         raise FormatError(f"{path}: {error}") from None
     if id_place is not None:
-        lines, rows = (
-            [line for line, row in zip(lines, rows, strict=True) if any(row)],
-            list(filter(any, rows)),
-        )
+        lines = [line for line, row in zip(lines, rows, strict=True) if any(row)]
+        rows = list(filter(any, rows))
     for line, row in zip(lines, rows, strict=True):
         if any(row[len(header) :]):
             raise FormatError(f"{path}, line {line}: it has more cells than the {len(header)} of the header")
@@ -151,14 +156,15 @@ class _Finder:
 
 
 def _columns(
-    model: Model, names: list[Any], id_column: Any, cells_of: Callable[[int], list[Any]]
+    model: Model, names: list[Any], others: OtherColumns, cells_of: Callable[[int], list[Any]]
 ) -> tuple[dict[int, int], int | None]:
     """{column: its variable}, and the id column. Any other is an error: it may be a misspelt variable."""
     finder = _Finder(model)
-    if id_column is not None and id_column not in names:
-        raise InputError(f"there is no column {id_column!r} for the ids")
-    id_place = None if id_column is None else names.index(id_column)
-    found = {place: finder.find(name) for place, name in enumerate(names) if place != id_place}
+    named = [*others.skipped, *([] if others.ids is None else [others.ids])]
+    if missing := [name for name in named if name not in names]:
+        raise InputError(f"there is no column {missing[0]!r}")
+    id_place = None if others.ids is None else names.index(others.ids)
+    found = {place: finder.find(name) for place, name in enumerate(names) if name not in named}
     variables = {place: variable for place, variable in found.items() if variable is not None}
     places: dict[int, int] = {}
     for place, variable in variables.items():
@@ -175,9 +181,8 @@ def _columns(
         try:
             finder.by_text.variable(name)
         except InputError as error:
-            raise InputError(
-                f"column {place + 1}: {error}. One column may be named as the id column"
-            ) from None
+            advice = "If it is no evidence, give --skip-column or --id-column (skip_columns, id_column)"
+            raise InputError(f"column {place + 1}: {error}. {advice}") from None
     return variables, id_place
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -162,8 +163,8 @@ class Session:
             )
         self._labels = self._labels if result.assignment is None else result.assignment
         trace = tuple(row._replace(seconds=row.seconds + spent) for row in result.trace)
-        later = {"seconds": result.seconds + spent, "compile_seconds": result.compile_seconds + paused}
-        return Result(**vars(result) | later | {"trace": trace, "solver": self._method.name})
+        seconds, paused = result.seconds + spent, result.compile_seconds + paused
+        return replace(result, solver=self._method.name, seconds=seconds, compile_seconds=paused, trace=trace)
 
     def _prepared(self, seed: int) -> tuple[Plan, Resumed | None]:
         """Evidence comes and goes, so the plan has none."""

@@ -74,8 +74,11 @@ def test_what_could_be_misread_is_an_error(tmp_path, text, message):
         solved(tmp_path, text)
 
 
-def test_any_column_can_be_named_as_the_ids(tmp_path):
-    assert solved(tmp_path, "Dose,Bed\n1,007\n", id_column="Bed").ids == ("Bed", ["007"])
+def test_any_column_can_be_named_as_the_ids_or_skipped(tmp_path):
+    batch = solved(
+        tmp_path, "Dose,Bed,Notes,Smoker\n1,007,x,false\n", id_column="Bed", skip_columns=["Notes", "Smoker"]
+    )
+    assert (batch.ids, batch.assignments.tolist()) == (("Bed", ["007"]), [[0, 1, 1]])
 
 
 def test_a_frame_as_pandas_reads_it_and_a_list_of_dicts():

@@ -31,7 +31,7 @@ from mapbench.kernels.cuts.trees import adopt, forget_depths, orphan
 from mapbench.kernels.source import Source
 from mapbench.kernels.structure.adjacency import Incidence
 from mapbench.kernels.support.jit import inlined, kernel
-from mapbench.kernels.support.scalars import unsigned
+from mapbench.kernels.support.scalars import signed, unsigned
 from mapbench.model.arrays import Floats, Ints
 
 ACCOUNT = np.dtype(
@@ -177,7 +177,7 @@ def _edit_edge(cut: KeptCut, source: Source, factor: int) -> None:
 def _mend(network: Network, node: Index) -> None:
     """Make a node a root, or no longer one, as its excess says."""
     nodes, arcs, tree = network.nodes, network.arcs, network.tree
-    side, parent = np.int64(tree[node]), nodes[node].parent
+    side, parent = signed(tree[node]), nodes[node].parent
     if nodes[node].excess != 0:
         old_side, side = side, SOURCE if nodes[node].excess > 0 else SINK
         tree[node] = side
@@ -210,7 +210,7 @@ def edit(cut: KeptCut, source: Source, edges: Ints, nodes: Ints) -> bool:
     if not (cut.account[0].drift < np.inf and state.flow < np.inf):
         return False
     if state.arc != state.end:  # A scan was under way, and starts again.
-        activate(network, np.int64(state.side), state.node)
+        activate(network, signed(state.side), state.node)
         state.arc = state.end
     forget_depths(network)
     for node in nodes:
@@ -218,7 +218,7 @@ def edit(cut: KeptCut, source: Source, edges: Ints, nodes: Ints) -> bool:
     while is_waiting(network, ORPHANS):
         node = dequeue(network, ORPHANS)
         if network.nodes[node].parent == ORPHAN:
-            adopt(network, np.int64(network.tree[node]), node)
+            adopt(network, signed(network.tree[node]), node)
     return True
 
 
