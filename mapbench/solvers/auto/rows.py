@@ -35,7 +35,7 @@ _ROW_TASKS = (
     Task("relaxation", in_rounds("relaxation", relaxing.rounds), 1, wait=_relaxation_wait, proves=True),
     _WEIGHTING,
     Task("chains", in_rounds("chains", searches.chain_rounds), 1, "icm", wait=8, copies=True),
-    Task("cpsat", cpsat.ask, 0.5, proves=True, wait=100, repeats=False),
+    Task("cpsat", cpsat.ask, 1, proves=True, wait=30, repeats=False),
 )
 
 
