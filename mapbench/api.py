@@ -73,7 +73,10 @@ def solve(
 
         def search() -> StopReason:
             if is_ours:
-                return ctrl_c.beside(lambda: _search(method, *set_up()), clock)
+                is_brief = _is_brief(method, model) and not (wants_proof or progress)
+                return (ctrl_c.briefly if is_brief else ctrl_c.beside)(
+                    lambda: _search(method, *set_up()), clock
+                )
             runs = ctrl_c.beside(set_up, clock)
             return ctrl_c.in_place(lambda: _search(method, *runs), clock)
 
@@ -87,6 +90,12 @@ def solve(
             result = verdict.conclude(run, method.name, budget.seed, stop_reason)
     # A caller's loop must learn of a Ctrl-C even if it came too late to matter.
     return dataclasses.replace(result, stop_reason=StopReason.INTERRUPTED) if ctrl_c.pressed else result
+
+
+def _is_brief(method: Solver, model: Model) -> bool:
+    """Whether the solve may well take less time than starting a thread for it."""
+    is_small = model.num_variables + len(model.scope_variables) < 5000 and len(model.table_entries) < 100_000
+    return is_small and not model.constraints and method.name in ("auto", "elimination", "mincut")
 
 
 def _search(method: Solver, own: Run, run: Run) -> StopReason:

@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,7 @@ from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, common_d
 from mapbench.kernels.normal_form import EXACT_INTEGERS, Baseline
 from mapbench.kernels.structure.adjacency import Adjacency, Incidence, adjacency_of, incidence_of
 from mapbench.model import Model
-from mapbench.model.arrays import Ints
+from mapbench.model.arrays import Ints, exact_sum
 from mapbench.result import BoundSource, StopReason
 from mapbench.runtime.clock import Clock
 from mapbench.solvers.incumbent import TRACE_RESOLUTION, Incumbent
@@ -175,9 +174,12 @@ class Run(Incumbent):
         """A bound on a cost as one on the energy. A sum over assignments can cost down to `lowest`."""
         if bound == math.inf:
             return bound
-        excess = Fraction(bound)
-        if error := self.baseline.error(abs(bound) - 2 * lowest, self.integer_costs and not lowest):
-            excess = max(excess - Fraction(error), Fraction(lowest))
+        if bound == lowest == 0:
+            return self.baseline.floor
+        error = self.baseline.error(abs(bound) - 2 * lowest, self.integer_costs and not lowest)
+        excess = exact_sum(
+            [bound, -error] if not error or math.fsum([bound, -error, -lowest]) > 0 else [lowest]
+        )
         return self.baseline.floor + (math.ceil(excess) if self.baseline.is_whole and not lowest else excess)
 
     def stated_proof(self) -> list[list[dict[str, Any]]]:
@@ -216,8 +218,8 @@ class Run(Incumbent):
     def offer(self, labels: Ints) -> float:
         """Score `labels`, keep a copy unless the best is cheaper, and return their cost."""
         labels = np.array(labels, np.int32)
-        if labels.shape != self.graph.cardinalities.shape or (
-            (labels.view(np.uint32) >= self.graph.cardinalities.view(np.uint32)).any()
+        if labels.shape != self.graph.cardinalities.shape or np.count_nonzero(
+            labels.view(np.uint32) >= self.graph.cardinalities.view(np.uint32)
         ):
             raise IndexError("a solver offered labels that do not fit the graph")
         cost = self.cost(labels)

@@ -49,7 +49,7 @@ class Auto(Solver):
     def search(self, run: Run) -> StopReason:
         is_small = run.graph.num_variables <= tuning.PROBE_NODES
         opens = self.search_too and (is_small or run.seconds_left > tuning.OPENING_SETUPS * run.setup_seconds)
-        if opens and run.rows is None and opening.eliminated_at_once(run):
+        if opens and run.rows is None and (opening.cut_at_once(run) or opening.eliminated_at_once(run)):
             return StopReason.COMPLETED
         if run.seconds_left <= run.setup_seconds:
             return StopReason.TIME_LIMIT

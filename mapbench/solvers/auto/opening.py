@@ -1,4 +1,4 @@
-"""Elimination where it is cheap. Most small or narrow models need nothing else of `auto`, nor its imports."""
+"""A cheap elimination or cut. Most small or narrow models need nothing else of `auto`, nor its imports."""
 
 import contextlib
 import math
@@ -10,6 +10,8 @@ from mapbench.kernels.structure.regions import collect_ball
 from mapbench.runtime.clock import OutOfTime
 from mapbench.runtime.memory import bytes_needed
 from mapbench.solvers.auto import tuning
+from mapbench.solvers.cuts.binary import plain_form
+from mapbench.solvers.cuts.mincut import solve_form
 from mapbench.solvers.exact.bucket_tree import MINIMISE, BucketTree
 from mapbench.solvers.exact.cheap_order import cheap_order
 from mapbench.solvers.exact.orders import OrderSearch
@@ -31,6 +33,18 @@ def eliminated(
 
 def opening_budget(run: Run) -> float:
     return max(tuning.QUICK_OPERATIONS, tuning.OPENING_OPERATIONS * len(run.graph.unary))
+
+
+def cut_at_once(run: Run) -> bool:
+    """On a small graph with cycles, a cut takes less than the search for an order."""
+    graph = run.graph
+    is_small = graph.num_variables <= min(graph.num_factors, tuning.PROBE_NODES)
+    if run.wants_proof or not (is_small and (form := plain_form(graph))):
+        return False
+    solve_form(run, form)
+    if run.gap_closed:
+        run.details["steps"] = [{"step": "minimum cut"}]
+    return run.gap_closed
 
 
 def eliminated_at_once(run: Run) -> bool:
