@@ -190,7 +190,7 @@ class _Reads:
             self._model, count, time_limit=seconds, seed=seed, threads=self._budget.threads, start=first
         )
         self._clock.advance(-max((result.compile_seconds for result in ranking), default=0.0))
-        others = [result for result in ranking if not np.array_equal(result.assignment, first)][: count - 1]
+        others = [result for result in ranking if (result.assignment != first).any()][: count - 1]
         self._rows += [np.asarray(result.assignment) for result in others]
         self._info["num_ranked"] += len(list(takewhile(lambda rank: rank.status == Status.OPTIMAL, others)))
         if ranking.stop_reason == StopReason.INTERRUPTED:
@@ -211,7 +211,7 @@ class _Reads:
             result = self._solve(self._method, max(seconds / left, min(4 * typical, most)), start)
             self._keep_solved(result, lambda: self._reheated(0)[0])
             self._solve_seconds = self._clock.seconds - began
-            if self._starts is None and np.array_equal(*self._rows[-2:]):
+            if self._starts is None and np.array_equal(self._rows[-1], self._rows[-2]):
                 return
 
     def _reheat_more(self, count: int) -> None:

@@ -129,6 +129,12 @@ def _without_gap(run: Run, entry: Entry, like: Result) -> Result:
     energy, gap = entry.energy, allowed_gap(run, entry.total)
     (a, b), (c, d) = energy.as_integer_ratio(), entry.total.as_integer_ratio()
     bound = energy if a * d <= c * b else math.nextafter(energy, -math.inf)
-    own = {"assignment": entry.assignment, "energy": energy, "lower_bound": bound, "tolerance": gap}
+    own: dict[str, Any] = {
+        "assignment": entry.assignment,
+        "energy": energy,
+        "lower_bound": bound,
+        "tolerance": gap,
+    }
     status, trace = status_of(energy, energy, gap, run.model.cutoff), (TraceRow(like.seconds, energy, bound),)
-    return Result(**vars(like) | own | {"status": status, "trace": trace, "details": dict(like.details)})
+    own |= {"status": status, "trace": trace, "details": dict(like.details)}
+    return Result(**vars(like) | own)

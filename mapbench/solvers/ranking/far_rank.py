@@ -104,7 +104,7 @@ class FarRanks:
         for _ in range(_PRICINGS):
             if (trial := self._try(oracle, prices)) is None:
                 break
-            if (value := trial.cost - prices @ self._distances.slack(trial.labels)) > best:
+            if (value := trial.cost - float(prices @ self._distances.slack(trial.labels))) > best:
                 box *= 2 if abs(prices - self._prices).max(initial=0) > 0.99 * box else 1
                 self._prices, best, centre = prices, value, trial.labels
             if self._is_settled_by(0.0) or not len(prices) or self._has_spent(share):

@@ -127,14 +127,11 @@ def _rows_left(run: Run, rows: Constraints, alive: Ints) -> Constraints:
     starts, has_choice = run.graph.unary_start[rows.variables], live_counts(run.graph, alive) > 1
     is_alive, is_free, before = alive[starts + rows.labels], has_choice[rows.variables], starts_of(alive)
     held = np.bincount(rows.row_of_terms(), rows.coefficients * (is_alive & ~is_free), rows.num_rows)
-    terms = (
-        starts_of(has_choice)[rows.variables],
-        before[starts + rows.labels] - before[starts],
-        rows.coefficients,
+    kept, labels = is_alive & is_free, before[starts + rows.labels] - before[starts]
+    terms = starts_of(has_choice)[rows.variables[kept]], labels[kept], rows.coefficients[kept]
+    return Constraints(
+        starts_of(kept)[rows.start], *terms, rows.lower - held, rows.upper - held, rows.penalty
     )
-    kept = is_alive & is_free
-    sides = rows.lower - held, rows.upper - held, rows.penalty
-    return Constraints(starts_of(kept)[rows.start], *(column[kept] for column in terms), *sides)
 
 
 def _as_model(graph: FactorGraph, rows: Constraints) -> Model:

@@ -77,7 +77,8 @@ class Spread:
         picked, found = self._state
         best, rest = found.ranks()
         picked, rest = picked + best, best[0][1] if best else rest
-        ranks, is_placed, placed = [], [False] * (len(picked) + 1), 0
+        ranks: list[tuple[Entry, Exact]] = []
+        is_placed, placed = [False] * (len(picked) + 1), 0
         for index in sorted(range(len(picked)), key=lambda index: picked[index][0].total):
             entry = picked[index][0]
             if entry.total > found.highest:
