@@ -190,7 +190,7 @@ class _Reads:
             self._model, count, time_limit=seconds, seed=seed, threads=self._budget.threads, start=first
         )
         self._clock.advance(-max((result.compile_seconds for result in ranking), default=0.0))
-        others = [result for result in ranking if (result.assignment != first).any()][: count - 1]
+        others = [result for result in ranking if np.any(first != result.assignment)][: count - 1]
         self._rows += [np.asarray(result.assignment) for result in others]
         self._info["num_ranked"] += len(list(takewhile(lambda rank: rank.status == Status.OPTIMAL, others)))
         if ranking.stop_reason == StopReason.INTERRUPTED:

@@ -89,6 +89,17 @@ def test_the_method_for_distances_beyond_the_list(model, k, distance, is_wide):
     assert_true_ranks(model, results, k, distance, proved=is_within_floats(model))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_clusters_that_overshoot_a_distance_and_regions_under_a_budget(seed, monkeypatch):
+    model = oracle.spin_glass(2, 5, seed, field=0.5)
+    monkeypatch.setattr(spread.Spread, "sift", lambda *_: None)
+    assert_true_ranks(model, mb.best_k(model, 8, min_distance=3, threads=1), 8, 3)
+    model = model.subject_to([mb.Linear({(v, 1): 1 + v % 2 for v in range(10)}, lower=5, upper=8)])
+    monkeypatch.setattr(ranking, "affordable_order", lambda _: None)
+    monkeypatch.setattr(cells, "_REGION_SIZE", -14)
+    assert_true_ranks(model, mb.best_k(model, 5, threads=1), 5)
+
+
 @pytest.mark.parametrize("whole", [False, True])
 def test_far_answers_on_a_long_chain_match_a_viterbi_with_counters(whole):
     model, distance = chain(120, whole=whole), 15
