@@ -1,132 +1,160 @@
 """The integer program through OR-Tools' CP-SAT."""
 
+import math
 import sys
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from ortools.sat.python import cp_model
 
 from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.programs.base import ExactProgramSolver, ProgramRound, program_bytes
+from mapbench.solvers.programs.integer_program import IntegerProgram
 from mapbench.spare_memory import affordable
+
+_TRIAL, _TRIAL_PER_NONZERO = 0.5, 2e-5
+"""In CP-SAT's deterministic time: about what presolve and the root take."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CpSat(ExactProgramSolver):
-    """Clause learning beside an LP, through OR-Tools, in exact integers."""
+    """Clause learning, bounded by an LP or by unsatisfiable cores, through OR-Tools, in exact integers."""
 
     name = "cpsat"
     stoppable_nonzeros = 700_000
     largest_coefficient = 2.0**53
 
     def solve_round(self, this: ProgramRound) -> None:
-        model, solver, costs = _model(this), _solver(this), this.program.costs
+        program, kinds = this.program, _kinds(this.program)
+        search, uses_cores = _Search(this, _model(this, kinds)), False
+        # Among hard clauses either bound can be far the better, which a short trial shows.
+        if _is_logical(program, kinds):
+            trial = _TRIAL + _TRIAL_PER_NONZERO * program.matrix.nnz
+            by_lp = search.bound(uses_cores=False, work=trial)
+            uses_cores = search.bound(uses_cores=True, work=trial) > by_lp
+        search.bound(uses_cores)
+        if not search.is_done:
+            raise OutOfTime
+
+
+class _Search(cp_model.CpSolverSolutionCallback):
+    def __init__(self, this: ProgramRound, model: cp_model.CpModel) -> None:
+        super().__init__()
+        self._round, self._model, self.is_done, self._bound = this, model, False, -math.inf
+        self._hint = this.start
         # CP-SAT shows its integer bound as a double, after adding an offset that may be as large as this.
-        largest = float(np.abs(costs).sum())
-        allowance = 8 * sys.float_info.epsilon * largest
+        self._allowance = 8 * sys.float_info.epsilon * float(np.abs(this.program.costs).sum())
 
-        def take_bound(bound: float) -> None:
-            this.bounded(bound - allowance)
-            this.wait_for_turn()
-
-        solver.best_bound_callback = take_bound
+    def bound(self, uses_cores: bool, work: float = math.inf) -> float:
+        """Search from the best labels so far, unless that is done."""
+        this, self._bound = self._round, -math.inf
+        if self.is_done:
+            return math.inf
+        if self._hint is not None:
+            self._model.clear_hints()
+            self._model.proto.solution_hint.vars.extend(range(len(self._hint)))
+            self._model.proto.solution_hint.values.extend(self._hint.tolist())
+        solver = _solver(this, uses_cores, work)
+        solver.best_bound_callback = self._take_bound
         # Its log is the only call that presolve makes.
         solver.log_callback = lambda _: this.wait_for_turn()
         this.leash.interrupt = solver.stop_search
         this.leash.check()
 
-        status = solver.solve(model, _Incumbents(this))
-        this.counted(
-            branches=solver.num_branches, deterministic_time=solver.response_proto.deterministic_time
-        )
-        if status == cp_model.OPTIMAL:
-            solution = np.array(solver.response_proto.solution)
-            this.found(solution)
-            this.bounded(int(costs @ solution))
+        status, costs = solver.solve(self._model, self), this.program.costs
+        response = solver.response_proto
+        this.counted(branches=solver.num_branches, deterministic_time=response.deterministic_time)
+        if status in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+            this.found(solution := np.array(response.solution))
+            if self._hint is None or costs @ solution < costs @ self._hint:
+                self._hint = solution
+            if status == cp_model.OPTIMAL:
+                this.bounded(int(costs @ solution))
         elif status == cp_model.INFEASIBLE:
             this.infeasible()
         elif status == cp_model.MODEL_INVALID:
             raise RuntimeError(f"CP-SAT refused the program: {solver.solution_info()}")
-        else:
-            raise OutOfTime
+        self.is_done = status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
+        return self._bound
+
+    def on_solution_callback(self) -> None:
+        labels = len(self._round.program.graph.unary)
+        self._round.found(np.fromiter(self.response_proto.solution, np.int64, labels))
+        self._round.wait_for_turn()
+
+    def _take_bound(self, bound: float) -> None:
+        self._bound = bound
+        self._round.bounded(bound - self._allowance)
+        self._round.wait_for_turn()
 
 
-def _model(this: ProgramRound) -> cp_model.CpModel:
+def _kinds(program: IntegerProgram) -> NDArray[np.str_]:
+    """Of each row. With -x read as "not x", a row of ±1 bounds how many of its literals are true."""
+    matrix = program.matrix
+    sizes, weights = np.diff(matrix.indptr), abs(matrix).sum(axis=1)
+    negated = (weights - matrix.sum(axis=1)) // 2
+    fewest, most = program.lower + negated, program.upper + negated
+    cases = [
+        (weights != sizes, "linear"),
+        ((fewest == 1) & (most == 1), "exactly_one"),
+        ((fewest == 1) & (most >= sizes), "bool_or"),
+        ((fewest <= 0) & (most == sizes - 1), "not_all"),
+        ((fewest <= 0) & (most == 1), "at_most_one"),
+    ]
+    return np.select(*zip(*cases, strict=True), "linear")
+
+
+def _is_logical(program: IntegerProgram, kinds: NDArray[np.str_]) -> bool:
+    """Whether it is all clauses and cliques, and most of them are hard."""
+    graph, soft = program.graph, len(program.costs) - program.first_switch
+    is_clausal = program.first_switch == len(graph.unary) and "linear" not in kinds
+    return is_clausal and 2 * soft < len(kinds) - graph.num_variables
+
+
+def _model(this: ProgramRound, kinds: NDArray[np.str_]) -> cp_model.CpModel:
     program, matrix = this.program, this.program.matrix
     model = cp_model.CpModel()
     proto = model.proto
     for allowed in program.allowed.tolist():
         this.leash.check()
         proto.variables.add().domain.extend((0, allowed))
-    # With -x read as the literal "not x", a row of ±1 bounds how many of its literals are true.
-    sizes, weights = np.diff(matrix.indptr), abs(matrix).sum(axis=1)
-    negated = (weights - matrix.sum(axis=1)) // 2
-    fewest, most, counts = program.lower + negated, program.upper + negated, weights == sizes
-    kinds = np.select(
-        [
-            ~counts,
-            (fewest == 1) & (most == 1),
-            (fewest == 1) & (most >= sizes),
-            fewest > 0,
-            most == sizes - 1,
-            most == 1,
-        ],
-        ["linear", "exactly_one", "bool_or", "linear", "not_all", "at_most_one"],
-        "linear",
-    )
-    is_positive = (matrix.data > 0) != np.repeat(kinds == "not_all", sizes)
+    is_positive = (matrix.data > 0) != np.repeat(kinds == "not_all", np.diff(matrix.indptr))
     literals = np.where(is_positive, matrix.indices, ~matrix.indices).tolist()
-    for row, (kind, (first, end)) in enumerate(
-        zip(kinds.tolist(), pairwise(matrix.indptr.tolist()), strict=True)
-    ):
+    sides = np.clip([program.lower, program.upper], -(2**60), 2**60).astype(np.int64).T
+    for kind, side, (first, end) in zip(kinds.tolist(), sides, pairwise(matrix.indptr.tolist()), strict=True):
         this.leash.check()
         constraint = proto.constraints.add()
         if kind == "linear":
             constraint.linear.vars.extend(matrix.indices[first:end].tolist())
             constraint.linear.coeffs.extend(matrix.data[first:end].tolist())
-            sides = np.clip([program.lower[row], program.upper[row]], -weights[row] - 1, weights[row] + 1)
-            constraint.linear.domain.extend(map(int, sides))
+            constraint.linear.domain.extend(side.tolist())
         else:
             getattr(constraint, "bool_or" if kind == "not_all" else kind).literals.extend(literals[first:end])
     charged = np.flatnonzero(program.costs)
     proto.objective.vars.extend(charged.tolist())
     proto.objective.coeffs.extend(program.costs[charged].tolist())
-    if this.start is not None:
-        proto.solution_hint.vars.extend(range(len(this.start)))
-        proto.solution_hint.values.extend(this.start.tolist())
     return model
 
 
-def _solver(this: ProgramRound) -> cp_model.CpSolver:
+def _solver(this: ProgramRound, uses_cores: bool, work: float) -> cp_model.CpSolver:
     solver = cp_model.CpSolver()
     parameters = solver.parameters
     # Each worker has its own copy of the program, so there are no more than fit.
-    copy = max(1.0, program_bytes("cpsat", this.run))
-    parameters.num_workers = max(1, int(affordable(this.run.threads * copy, share=1.0) / copy + 1e-9))
-    parameters.random_seed = this.seed
+    copy, threads = max(1.0, program_bytes("cpsat", this.run)), this.run.threads if work == math.inf else 1
+    parameters.num_workers = max(1, int(affordable(threads * copy, share=1.0) / copy + 1e-9))
+    parameters.random_seed, parameters.max_deterministic_time = this.seed, work
     parameters.catch_sigint_signal = parameters.log_to_stdout = False
     parameters.log_search_progress = True
     # The gap limits are tested in doubles, and meeting one also reads OPTIMAL.
     parameters.absolute_gap_limit = parameters.relative_gap_limit = 0
-    # Proofs come from the LP, so it gets every clause from the start. The default portfolio for a
-    # few workers has no such search, whatever the linearisation level.
-    parameters.linearization_level = 2
+    # The LP gets every clause from the start. The default portfolio for a few workers has neither search.
+    parameters.optimize_with_core, parameters.linearization_level = uses_cores, 0 if uses_cores else 2
     parameters.add_lp_constraints_lazily = False
     parameters.root_lp_iterations = 100_000
-    parameters.extra_subsolvers.append("max_lp")
+    parameters.extra_subsolvers.append("core" if uses_cores else "max_lp")
     # On this program the rest of presolve costs more than the search that it saves.
     parameters.cp_model_probing_level = parameters.symmetry_level = 0
     parameters.max_presolve_iterations = 1
     return solver
-
-
-class _Incumbents(cp_model.CpSolverSolutionCallback):
-    def __init__(self, this: ProgramRound) -> None:
-        super().__init__()
-        self._round = this
-
-    def on_solution_callback(self) -> None:
-        labels = len(self._round.program.graph.unary)
-        self._round.found(np.fromiter(self.response_proto.solution, np.int64, labels))
-        self._round.wait_for_turn()
