@@ -77,6 +77,16 @@ def dual(problem: Problem, step: Step) -> tuple[int, int, Problem]:
     return bound, bound + units.total(rise[~alive].min(keepdims=True)), problem.keeping(alive)
 
 
+def charged(problem: Problem, step: Step) -> Problem:
+    """Binary pairs keep their rewritten tables."""
+    require((problem.arities == 2).all() and (problem.sizes == 2).all(), "only binary pairs can be charged")
+    rewritten, tables = Rewritten(problem, step), np.zeros((len(problem.weights), 2, 2), problem.unary.dtype)
+    for block in rewritten.blocks():
+        tables[block.factors] = block.tables
+    bare = replace(problem, constant=rewritten.constant, unary=rewritten.unary).without_factors()
+    return bare.adding(problem.arities, problem.scope, tables.ravel())
+
+
 def narrowed(problem: Problem, step: Step) -> Problem:
     """The rewritten tables that lie wholly within some variables stay. Each other one gives its minimum."""
     inside = np.zeros(len(problem.sizes), bool)

@@ -215,6 +215,9 @@ class Problem:
             weights=self.weights[factors],
         )
 
+    def without_factors(self) -> "Problem":
+        return self.only(np.ones(len(self.sizes), bool), np.zeros(len(self.weights), bool))
+
     def adding(self, arities: Ints, scope: Ints, entries: Table) -> "Problem":
         """With more factors at the end, whose row-major tables are laid end to end."""
         starts, sizes = starts_of(arities), self.sizes[scope]

@@ -77,5 +77,4 @@ def merged(problem: Problem) -> Problem:
     sums = problem.units.added(
         np.zeros(starts[-1], problem.unary.dtype), np.concatenate(places), np.concatenate(entries)
     )
-    bare = problem.only(np.ones(count, bool), np.zeros(len(pair), bool))
-    return bare.adding(np.full(len(keys), 2), scopes.ravel(), sums)
+    return problem.without_factors().adding(np.full(len(keys), 2), scopes.ravel(), sums)

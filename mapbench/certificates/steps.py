@@ -38,6 +38,8 @@ class Checker:
                     problem = elimination.without(problem, problem.variables(step["variables"]))
                 case "fix":
                     problem = duals.fixed(problem, step)
+                case "charge":
+                    problem = duals.charged(problem, step)
                 case "narrow":
                     problem = duals.narrowed(problem, step)
                 case "part":
@@ -81,16 +83,26 @@ class Checker:
 
 
 def rounded_up(bound: int, problem: Problem, step: int = 0) -> int:
-    """To the next total that `step` and the differences within the tables can make up."""
+    """To the next total that `step` and the differences within the tables can make up.
+
+    First, binary pairs give their first row and column to their variables, where they may cancel.
+    """
     if FORBIDDEN in (bound, problem.sum_of_minima):
         return FORBIDDEN
-    step = _divisor(problem.unary, problem.lowest(problem.unary)[problem.owners], step)
+    units, base, places, lines = problem.units, problem.constant, [problem.scope[:0]], [problem.unary[:0]]
     for block in problem.blocks():
-        if step == 1:
+        tables = block.tables
+        if tables.shape[1:] == (2, 2) and tables.max() < np.inf:
+            lines += [tables[:, :, :1], tables[:, :1] - tables[:, :1, :1]]
+            tables = tables - lines[-2] - lines[-1]
+            places += block.labels
+        minima = by_table(tables).min(axis=1, keepdims=True)
+        if (step := _divisor(by_table(tables), minima, step)) == 1:
             return bound
-        tables = by_table(block.tables)
-        step = _divisor(tables, tables.min(axis=1, keepdims=True), step)
-    return bound + (problem.sum_of_minima - bound) % max(step, 1)
+        base += units.total(minima)
+    unary = units.added(problem.unary, np.concatenate(places, axis=None), np.concatenate(lines, axis=None))
+    step = _divisor(unary, (minima := problem.lowest(unary))[problem.owners], step)
+    return bound + (base + units.total(minima) - bound) % max(step, 1)
 
 
 def _divisor(tables: Table, minima: Table, step: int) -> int:

@@ -15,7 +15,7 @@ import mapbench as mb
 from mapbench.certificates.fingerprint import fingerprint
 from mapbench.solvers.auto.prove import prover
 from tests import oracle
-from tests.auto.shortcuts import deny_elimination
+from tests.auto.shortcuts import deny_elimination, only_the_prover
 from tests.strategies import any_models
 
 ODD_VALUES = [
@@ -103,6 +103,7 @@ def test_no_altered_proof_gives_a_false_bound(no_quick_elimination, model, seed)
 def test_no_altered_cycle_or_branch_gives_a_false_bound(
     no_quick_elimination, monkeypatch, potential, parameters, steps
 ):
+    only_the_prover(monkeypatch)
     monkeypatch.setattr(prover.Prover, "_tighten", lambda *_: prover.Outcome.OPEN)
     model, rng = mb.generate("expander", potential, seed=1, **parameters), np.random.default_rng(0)
     optimum = oracle.optimum(model)

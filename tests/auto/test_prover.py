@@ -10,13 +10,14 @@ from hypothesis import given
 import mapbench as mb
 from mapbench.solvers.auto.reduce import simplification
 from tests import oracle
-from tests.auto.shortcuts import deny_elimination
+from tests.auto.shortcuts import deny_elimination, only_the_prover
 from tests.strategies import any_models, any_penalised_models
 
 
 @pytest.fixture(params=["simplified", "branching only"])
 def no_shortcuts(request, monkeypatch):
     deny_elimination(monkeypatch, 4)
+    only_the_prover(monkeypatch)
     if request.param == "branching only":
         for name in ("without_dominated", "without_low_degrees", "with_persistent_labels"):
             monkeypatch.setattr(simplification, name, lambda run, problem, *_: problem)
@@ -107,6 +108,7 @@ def test_an_unfinished_proof_beside_a_huge_cost_is_no_proof_of_infeasibility(no_
 @pytest.mark.parametrize("potential", ["gaussian", "hardcore"])
 def test_labels_that_roof_duality_fixes_are_certified(monkeypatch, potential):
     deny_elimination(monkeypatch, 4)
+    only_the_prover(monkeypatch)
     monkeypatch.setattr(simplification, "without_dominated", lambda run, problem, *_: problem)
     plain = mb.generate("expander", potential, n=40, degree=4)
     fields = [((v,), [0, cost]) for v, cost in enumerate(np.random.default_rng(0).normal(size=40) * 3)]

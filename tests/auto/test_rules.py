@@ -39,7 +39,9 @@ def after_any_step(problem, rng, scale):
     """A bound on what the step sets aside, the problem that it leaves, and whether the optimum must stay."""
     rows, messages = some_labels(problem, rng), scale * rng.normal(size=len(problem.strides))
     variables = problem.variables(rows[:, 0])
-    match rng.integers(6):
+    match rng.integers(7):
+        case 6:
+            return math.inf, duals.charged(problem, {"messages": messages}), True
         case 0:
             return math.inf, elimination.without(problem, variables), True
         case 1:
@@ -152,3 +154,11 @@ def test_multipliers_prove_an_assignment_problem():
     assert checked(model, {"step": "rows"}).lower_bound == 0
     assert checked(model, {"step": "rows", "multipliers": [3.0, 0.0]}).lower_bound == 3
     assert checked(model, {"step": "solve", "variables": [0, 1]}).lower_bound == 3
+
+
+def test_cuts_of_a_graph_with_even_degrees_are_even():
+    ring = [(v, (v + 1) % 5) for v in range(5)]
+    model = mb.Model.from_costs(np.zeros((5, 2)), ring, np.eye(2))
+    assert checked(model, {"step": "dual"}).lower_bound == 1
+    with_chord = mb.Model.from_costs(np.zeros((5, 2)), [*ring, (0, 2)], np.eye(2))
+    assert checked(with_chord, {"step": "dual"}).lower_bound == 0

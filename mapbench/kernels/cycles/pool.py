@@ -8,6 +8,7 @@ from mapbench.kernels.support.jit import inlined, kernel
 from mapbench.model.arrays import Floats, Ints
 
 _SWEEPS = 2
+_STRETCH, _SORTED_LENGTHS = 1024, 7
 _OVERSHOOT = 1.5
 """Any factor below 2 converges."""
 
@@ -63,7 +64,52 @@ def drop_unused(pool: Pool, count: int) -> int:
 
 
 @kernel
-def ascend(pool: Pool, count: int, shifted: Floats, centre: Floats) -> None:
+def wake(pool: Pool, count: int, has_moved: Ints, awake: Ints) -> int:
+    """List the cycles that are new or have a link that has moved, and return how many.
+
+    Within each stretch of the pool they go by length, so that the sweeps' loops are predictable.
+    """
+    found = 0
+    for first in range(0, count, _STRETCH):
+        for length in range(3, _SORTED_LENGTHS + 1):
+            for cycle in range(first, min(first + _STRETCH, count)):
+                begin, end = pool.start[cycle], pool.start[cycle + 1]
+                if min(max(end - begin, 3), _SORTED_LENGTHS) == length:
+                    is_awake = pool.multipliers[cycle] == 0
+                    for index in range(np.uint64(begin), np.uint64(end)):
+                        is_awake |= has_moved[pool.terms[index] >> np.uint32(1)]
+                    awake[found] = cycle
+                    found += is_awake
+    return found
+
+
+@inlined
+def _signed(value: float, term: int) -> float:
+    return -value if term & np.uint32(1) else value
+
+
+@inlined
+def _pull(shifted: Floats, term: int) -> float:
+    value = shifted[term >> np.uint32(1)]
+    value = value if value < 0.5 else 0.5
+    return _signed(value if value > -0.5 else -0.5, term)
+
+
+@inlined
+def _tighten(pool: Pool, cycle: int, length: int, shifted: Floats) -> None:
+    first, shortfall = np.uint64(pool.start[cycle]), 1 - 0.5 * length
+    for index in range(np.uint64(length)):
+        shortfall -= _pull(shifted, pool.terms[first + index])
+    step, least = shortfall * (_OVERSHOOT / length), -pool.multipliers[cycle]
+    step = step if step > least else least
+    pool.multipliers[cycle] += step
+    for index in range(np.uint64(length)):
+        term = pool.terms[first + index]
+        shifted[term >> np.uint32(1)] += _signed(step, term)
+
+
+@kernel
+def ascend(pool: Pool, awake: Ints, shifted: Floats, centre: Floats) -> None:
     """One step of the proximal method of multipliers for the LP, in units where the step is 1.
 
     With r the links' costs less the multipliers' share, z = clip(centre - r, 0, 1) minimises the
@@ -71,19 +117,15 @@ def ascend(pool: Pool, count: int, shifted: Floats, centre: Floats) -> None:
     multiplier towards making its inequality tight, and then the centre moves to z.
     """
     for _ in range(_SWEEPS):
-        for cycle in range(np.uint64(count)):
-            terms = pool.terms[pool.start[cycle] : pool.start[cycle + np.uint64(1)]]
-            shortfall = 1 - 0.5 * len(terms)
-            for term in terms:
-                value = shifted[term >> np.uint32(1)]
-                clipped = value if value < 0.5 else 0.5
-                clipped = clipped if clipped > -0.5 else -0.5
-                shortfall -= clipped * (1.0 - 2.0 * (term & np.uint32(1)))
-            step = max(_OVERSHOOT * shortfall / len(terms), -pool.multipliers[cycle])
-            if step != 0:
-                pool.multipliers[cycle] += step
-                for term in terms:
-                    shifted[term >> np.uint32(1)] += step * (1.0 - 2.0 * (term & np.uint32(1)))
+        for cycle in awake:
+            length = pool.start[cycle + np.uint32(1)] - pool.start[cycle]
+            # Constant lengths unroll.
+            if length == 3:
+                _tighten(pool, cycle, 3, shifted)
+            elif length == 4:
+                _tighten(pool, cycle, 4, shifted)
+            else:
+                _tighten(pool, cycle, length, shifted)
     for link in range(len(centre)):
         moved = min(max(shifted[link], -0.5), 0.5) + 0.5
         shifted[link] += moved - centre[link]

@@ -115,11 +115,12 @@ def separate(
     count: int,
     factor: int,
     work: int,
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
     """Add violated cycles through the factors from `factor` on, each of at most its `reaches` links.
 
     `z` lists the factors' links, then the variables'. Any `labels` satisfy every inequality, so a
-    violated one runs through a link where z differs from them. Returns the pool's size, and where to resume.
+    violated one runs through a link where z differs from them. Returns the pool's size, where to resume,
+    and the work that is left.
     """
     factors = len(ends) // 2
     while factor < factors and work > 0:
@@ -161,4 +162,4 @@ def separate(
             for state in paths.reached[:reached]:
                 paths.distance[state] = np.inf
         factor += 1
-    return count, factor
+    return count, factor, work

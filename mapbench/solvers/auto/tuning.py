@@ -67,13 +67,17 @@ ROOT_CYCLE_PATIENCE, CYCLE_PATIENCE = 0.1, 0.15
 """Of cycle inequalities, over the last third of their rounds."""
 FIRST_SWEEPS, MOST_SWEEPS = 4, 1 << 14
 """Before the first look at the bound, twice as many at the root; and before it counts as stalled anyway."""
-CYCLE_LOOK, FEWEST_CYCLE_ROUNDS, MOST_CYCLE_ROUNDS = 8, 32, 4096
+CYCLE_LOOK, FEWEST_CYCLE_ROUNDS, MOST_CYCLE_ROUNDS = 4, 16, 4096
 """A look costs about a round. The pool needs the fewest to fill, and half as many again at the root."""
 WORTH_DROPPING = 0.2
 """The share of the labels that makes it better to shrink the problem now than to go on raising its bound."""
-PROXIMAL_STEP, STEPS_PER_ROUND = 30.0, 8
-"""In units of one over the typical coupling; and as many as balance a round's search for cycles."""
-USUAL_REACH, FIRST_REACH, LONGEST_REACH = 5, 6, 200
+PROXIMAL_STEP = 15.0
+"""In units of one over the typical coupling."""
+FEWEST_STEPS, MOST_STEPS, WORK_PER_CYCLE = 8, 128, 16
+"""Of a round. Between these they balance its search for cycles, in whose units a step costs so much."""
+STILL = 1e-9
+"""In that step's units. A cycle whose links have all moved less sits out a round."""
+USUAL_REACH, FIRST_REACH, LONGEST_REACH = 10, 6, 200
 """Of that search, in edges. It costs the square of its reach, so only a few go far."""
 MOST_CYCLE_FACTORS = 500_000
 """Beyond this the pool takes gigabytes."""
@@ -81,10 +85,14 @@ FEWEST_FUSED = 500
 """Variables. Cuts pay on large graphs; on smaller ones recombination does the same exactly."""
 FIRST_NARROWING, MOST_UNDECIDED = 32, 0.25
 """Sweeps, after which an image's dual has decided most of it; and the share that is no smaller a problem."""
-MARGIN, PULL, PULL_PASSES = 4, 16, 4
-"""Edges around an undecided variable; and from how far, and how often, preferences are drawn to the rim."""
-GROWTHS, FIRST_REGION_NODES, REGION_GROWTH = 2, 1, 16
-"""In the first round: how often regions widen where their optima do not fit in, and the nodes of each."""
+FEWEST_NARROWED = 4000
+"""Spins. On fewer, a region with its margin is most of the graph."""
+IMAGE_MARGIN, CYCLE_MARGIN = 4, 8
+"""Edges around an undecided variable. Cycles that leave a region give its rim no stiffness."""
+PULL, PULL_PASSES = 16, 4
+"""From how many edges away, and how often, an image's preferences are drawn to a region's rim."""
+GROWTHS, REGION_NODES = 2, 8
+"""At first: how often regions are proved and widened, and the nodes of each, which grow by this factor."""
 DOUBT = 0.05
 """Of the gap. Labels whose bounds are this close count as undecided."""
 MOST_DEPTH = 200

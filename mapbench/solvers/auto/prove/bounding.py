@@ -1,6 +1,7 @@
 """Raising the bound of one node of the proof: by dual ascent, then by cycle inequalities."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -16,6 +17,7 @@ from mapbench.solvers.auto.prove.cycle_relaxation import CycleRelaxation, takes_
 from mapbench.solvers.auto.prove.duals import Dual
 from mapbench.solvers.auto.prove.proof_tree import ProofNode
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
+from mapbench.solvers.auto.search.spin_breeder import best_mixture
 from mapbench.solvers.auto.task import Worker
 from mapbench.solvers.cuts.fusion import fuse_labels
 from mapbench.solvers.messages.dual_ascent import DualAscent
@@ -69,7 +71,10 @@ class OpenNode:
                 raise OutOfTime
             bound = problem.constant + ascent.bound()
             if bound < self.target and (labels := ascent.round(run.slices())) is not None:
-                self.suggest(labels, fuse=ascent.sweeps > 2 * tuning.FIRST_SWEEPS)
+                is_large = problem.graph.num_variables >= tuning.FEWEST_FUSED and problem.graph.is_pairwise
+                self.offer(labels, "dual ascent")
+                if is_large and not takes_cycles(problem.graph) and ascent.sweeps > 2 * tuning.FIRST_SWEEPS:
+                    self.mix(labels, "fusion")
             if is_root and math.isfinite(bound):
                 self.node.record(lambda: Dual(ascent.messages).step(), bound, draft=True)
                 self.publish("dual ascent")
@@ -88,7 +93,8 @@ class OpenNode:
                 return outcome
             look, earlier = 2 * look, bound
 
-    def add_cycles(self) -> Outcome:
+    def add_cycles(self, narrow: Callable[[CycleRelaxation], None] | None = None) -> Outcome:
+        """`narrow` is given the relaxation whenever that has settled nearly everywhere, and slowed."""
         problem, worker, is_root = self.problem, self.worker, self.depth == 0
         relaxation = CycleRelaxation(
             problem.graph, problem.incidence, worker.best(problem), self.ceiling, problem.cycles
@@ -102,10 +108,12 @@ class OpenNode:
                 best = relaxation.dual()
             history.append(max(bound, history[-1]))
             if is_due := rounds % tuning.CYCLE_LOOK == 0:
-                worker.offer(relaxation.rounded(), "cycle inequalities", problem)
+                (self.mix if is_root else self.offer)(relaxation.rounded(), "cycle inequalities")
             gained = history[-1] - history[2 * len(history) // 3]
             is_slow = not gained > patience * (self.target - history[-1])
             stalled = is_due and is_slow and rounds >= tuning.FEWEST_CYCLE_ROUNDS * (1 + is_root / 2)
+            if narrow and is_due and relaxation.is_mostly_still and 0 < gained < 3 * (self.target - bound):
+                narrow(relaxation)
             if history[-1] >= self.target or is_due:
                 self.problem = replace(problem, cycles=relaxation.state())
                 stalled = stalled or rounds >= tuning.MOST_CYCLE_ROUNDS
@@ -115,16 +123,19 @@ class OpenNode:
                     return outcome
         raise OutOfTime
 
-    def suggest(self, labels: Ints, fuse: bool) -> None:
-        """Offer a rounding of the dual. It is often poor as a whole, yet right where the best is wrong."""
+    def offer(self, labels: Ints, step: str) -> None:
+        self.worker.offer(labels, step, self.problem)
+
+    def mix(self, labels: Ints, step: str) -> None:
+        """For a pairwise graph. A rounding is often poor as a whole, yet right where the best is wrong."""
         worker, problem, graph = self.worker, self.problem, self.problem.graph
-        worker.offer(labels, "dual ascent", problem)
-        is_large = graph.num_variables >= tuning.FEWEST_FUSED and not takes_cycles(graph)
-        is_fusible = fuse and is_large and graph.is_pairwise and worker.store.root.best is not None
-        if is_fusible and fits(bytes_needed("fuse", graph)):
-            worker.offer(
-                fuse_labels(graph, worker.best(problem), labels, worker.run.slices()), "fusion", problem
-            )
+        if worker.store.root.best is not None and fits(bytes_needed("fuse", graph)):
+            parents = [worker.best(problem), labels]
+            if problem.has_spins:
+                self.offer(best_mixture(worker.run, problem.spins, parents), step)
+            else:
+                self.offer(fuse_labels(graph, parents[0], labels, worker.run.slices()), step)
+        self.offer(labels, step)
 
     def _conclude(self, dual: Dual, stalled: bool, step: str, hold: bool = False) -> Outcome | None:
         """Take the dual's bound, and drop the labels that it rules out. None says to go on raising it.

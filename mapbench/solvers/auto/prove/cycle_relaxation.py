@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mapbench.kernels.cycles.pool import ascend, drop_unused, pool_for
+from mapbench.kernels.cycles.pool import ascend, drop_unused, pool_for, wake
 from mapbench.kernels.cycles.separation import paths_for, separate
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.structure.adjacency import Incidence
@@ -36,6 +36,7 @@ class CycleRelaxation:
     ) -> None:
         """Costs above `ceiling` are lowered to it, which keeps every bound valid and every number finite."""
         self.graph, self.incidence, self.rounds, self.count = graph, incidence, 0, 0
+        self.is_mostly_still = False
         tables = np.minimum(edge_tables(graph), ceiling)
         unary = np.minimum(graph.unary, ceiling).reshape(-1, 2)
         diagonal, across = tables[:, 3] - tables[:, 0], tables[:, 2] - tables[:, 1]
@@ -47,7 +48,7 @@ class CycleRelaxation:
         self.base = float(tables[:, 0].sum() + unary[:, 0].sum())
         sizes = np.abs(couplings[couplings != 0])
         self.unit = float(np.median(sizes)) / tuning.PROXIMAL_STEP if len(sizes) else 1.0
-        self.z: Floats = start.z.copy() if start else self._links(labels)
+        self.z: Floats = start.z.copy() if start else self.links(labels)
         self.reach = start.reach if start else tuning.FIRST_REACH
         self.shifted = self.z - 0.5 - np.concatenate([couplings, fields]) / self.unit
         spare = len(start.terms) if start else 0
@@ -59,12 +60,14 @@ class CycleRelaxation:
             self.pool.multipliers[: self.count] = multipliers
             loads = np.repeat(multipliers, np.diff(start.cycle_start)) * (1.0 - 2.0 * (start.terms & 1))
             self.shifted += np.bincount(start.terms >> 1, loads, len(self.z))
-        ascend(self.pool, self.count, self.shifted, self.z)
+        self._settled = np.full(len(self.z), np.inf)
+        """`shifted` as it was when each link last counted as having moved."""
+        ascend(self.pool, np.arange(self.count, dtype=np.uint32), self.shifted, self.z)
 
     def improve(self, run: Run, labels: Ints) -> None:
         """One round. The closer `labels` are to optimal, the fewer searches it needs."""
-        self.count, factor = drop_unused(self.pool, self.count), 0
-        tolerance = max(1e-13, 0.02 * float(np.abs(self.z - self._links(labels)).max()))
+        self.count, factor, searched = drop_unused(self.pool, self.count), 0, 0
+        tolerance = max(1e-13, 0.02 * float(np.abs(self.z - self.links(labels)).max()))
         chances = run.rng.random(self.graph.num_factors) + 1e-9
         reaches = np.minimum(tuning.USUAL_REACH / np.sqrt(chances), self.reach).astype(np.int64)
         fixed = (
@@ -78,25 +81,35 @@ class CycleRelaxation:
             self.pool,
         )
         for work in run.slices(1 << 20):
-            self.count, factor = separate(*fixed, self.count, factor, work)
+            self.count, factor, left = separate(*fixed, self.count, factor, work)
+            searched += work - left
             if factor == self.graph.num_factors:
                 break
-        for _ in range(tuning.STEPS_PER_ROUND):
+        has_moved, awake = (
+            np.abs(self.shifted - self._settled) > tuning.STILL,
+            np.empty(self.count + 1, np.uint32),
+        )
+        np.copyto(self._settled, self.shifted, where=has_moved)
+        awake = awake[: wake(self.pool, self.count, has_moved, awake)]
+        steps = searched // (tuning.WORK_PER_CYCLE * len(awake) + len(self.z) // 4)
+        for _ in range(np.clip(steps, tuning.FEWEST_STEPS, tuning.MOST_STEPS)):
             if not run.out_of_time:
-                ascend(self.pool, self.count, self.shifted, self.z)
+                ascend(self.pool, awake, self.shifted, self.z)
                 run.pause()
         self.rounds += 1
-        if self.rounds % 4 == 0:
-            self.reach = min(self.reach + 1 + self.reach // 8, tuning.LONGEST_REACH)
+        self.reach = min(self.reach + 1 + self.reach // 8, tuning.LONGEST_REACH)
+        self.is_mostly_still = len(awake) < tuning.MOST_UNDECIDED * self.count
+
+    def reduced_costs(self) -> Floats:
+        """Of each link's z, with the cycles' multipliers taken off."""
+        return self.unit * (self.z - 0.5 - self.shifted)
 
     def estimate(self) -> float:
         """The bound, but for rounding. `dual().bounds` gives one that can be relied on."""
         start, terms = self.pool.start[: self.count + 1], self.pool.terms
         odd = np.add.reduceat(terms[: start[-1]] & 1, start[:-1], dtype=np.int64)
-        reduced = np.minimum(self.z - 0.5 - self.shifted, 0).sum()
-        return self.base + self.unit * float(
-            reduced + np.sum(self.pool.multipliers[: self.count] * (1 - odd))
-        )
+        gain = self.unit * np.sum(self.pool.multipliers[: self.count] * (1 - odd))
+        return self.base + float(np.minimum(self.reduced_costs(), 0).sum() + gain)
 
     def dual(self) -> Dual:
         self.count = drop_unused(self.pool, self.count)
@@ -111,6 +124,6 @@ class CycleRelaxation:
     def rounded(self) -> Ints:
         return (self.z[self.graph.num_factors :] > 0.5).astype(np.int32)
 
-    def _links(self, labels: Ints) -> Floats:
+    def links(self, labels: Ints) -> Floats:
         ends = labels[self.graph.scope]
         return np.concatenate([ends[0::2] != ends[1::2], labels]).astype(np.float64)

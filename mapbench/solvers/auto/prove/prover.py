@@ -12,9 +12,12 @@ from mapbench.model.arrays import Ints
 from mapbench.solvers.auto import opening, tuning
 from mapbench.solvers.auto.prove.bounding import OpenNode, Outcome
 from mapbench.solvers.auto.prove.branching import choose_split
-from mapbench.solvers.auto.prove.cycle_relaxation import suits_cycles
-from mapbench.solvers.auto.prove.narrowing import Narrowing
+from mapbench.solvers.auto.prove.cycle_regions import CycleDual
+from mapbench.solvers.auto.prove.cycle_relaxation import CycleRelaxation, suits_cycles
+from mapbench.solvers.auto.prove.image_regions import ImageDual
+from mapbench.solvers.auto.prove.parity import widen_cost_step
 from mapbench.solvers.auto.prove.proof_tree import ProofNode
+from mapbench.solvers.auto.prove.regions import Regions
 from mapbench.solvers.auto.reduce import simplification
 from mapbench.solvers.auto.reduce.components import lighter_half, separated, without
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
@@ -37,6 +40,7 @@ class Prover:
         self._is_lean, self._left, self._narrows = True, 1.0, narrows
 
     def prove(self) -> None:
+        widen_cost_step(self.store.root)
         root = OpenNode(self.worker, self.tree, self.store.core, depth=0)
         is_complete = self._explore(root)
         root.publish("branching" if self.store.nodes > 1 else "simplification")
@@ -51,7 +55,7 @@ class Prover:
         stages = (
             self._simplify,
             partial(self._eliminate, effort=0),
-            self._narrow,
+            self._prove_image,
             self._ascend,
             partial(self._eliminate, effort=1),
             self._add_cycles,
@@ -112,18 +116,16 @@ class Prover:
             at.publish("elimination")
         return Outcome.CLOSED
 
-    def _narrow(self, at: OpenNode) -> Outcome:
-        if not (self._narrows and at.problem.is_image and self.store.root.best is not None):
-            return Outcome.OPEN
-
-        def proved_apart(region: Subproblem, labels: Ints, nodes: int, allowance: float) -> Store:
-            return self._proved_apart(region, labels, itertools.islice(self._rounds, nodes), allowance)
-
-        self._narrows, narrowing = False, Narrowing(at, proved_apart)
-        for _ in zip(self._rounds, narrowing.rounds(), strict=False):
-            pass
-        at.problem = replace(at.problem, messages=narrowing.ascent.messages)
+    def _prove_image(self, at: OpenNode) -> Outcome:
+        if self._narrows and at.problem.is_image and self.store.root.best is not None:
+            self._narrows, dual = False, ImageDual(at)
+            for _ in zip(self._rounds, dual.rounds(self._proved_region), strict=False):
+                pass
+            at.problem = replace(at.problem, messages=dual.ascent.messages)
         return Outcome.OPEN
+
+    def _proved_region(self, region: Subproblem, labels: Ints, nodes: int, allowance: float) -> Store:
+        return self._proved_apart(region, labels, itertools.islice(self._rounds, nodes), allowance)
 
     def _ascend(self, at: OpenNode) -> Outcome:
         is_last = at.depth == 0 and self.store.allowance is None and not suits_cycles(at.problem.graph)
@@ -133,7 +135,17 @@ class Prover:
         return not at.has_tried_cycles and suits_cycles(at.problem.graph)
 
     def _add_cycles(self, at: OpenNode) -> Outcome:
-        return at.add_cycles() if self._has_cycles_left(at) else Outcome.OPEN
+        if not self._has_cycles_left(at):
+            return Outcome.OPEN
+        efforts, problem = itertools.count(), at.problem
+
+        def narrow(relaxation: CycleRelaxation) -> None:
+            effort = next(efforts)
+            regions = Regions(at, CycleDual(problem, relaxation), self._proved_region)
+            regions.prove(tuning.CYCLE_MARGIN + 2 * effort, 1 + effort // 2)
+
+        is_large = problem.graph.num_variables >= tuning.FEWEST_NARROWED
+        return at.add_cycles(narrow if self._narrows and at.depth == 0 and is_large else None)
 
     def _tighten(self, at: OpenNode) -> Outcome:
         """Eliminating with larger buckets joins factors into clusters, over which the LP is tighter."""

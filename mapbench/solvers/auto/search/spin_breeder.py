@@ -9,7 +9,7 @@ import numpy as np
 
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.spins.spin_clusters import as_factor_graph, clusters_of
-from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spins_of
+from mapbench.kernels.spins.spin_graph import SpinGraph, labels_of, spin_energy, spins_of
 from mapbench.model.arrays import Ints
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.search.anneal_lengths import AnnealLengths
@@ -29,6 +29,19 @@ def breed_by_annealing(worker: Worker) -> None:
     AnnealingBreeder(worker).breed("annealing")
 
 
+def best_mixture(run: Run, graph: SpinGraph, parents: list[Ints]) -> Ints:
+    """Labels, as good as the first parent's, that flip whole clusters of them towards the others'."""
+    clusters = clusters_of(graph, [spins_of(labels) for labels in parents])
+    keeps = _kept(run.part(as_factor_graph(clusters.graph)))[0]
+    return parents[0] ^ (1 - keeps[clusters.cluster_of])
+
+
+def _kept(clusters: Run) -> tuple[Ints, bool]:
+    """Which clusters keep the best parent's spins, and whether that choice is the best."""
+    keeps = np.ones(clusters.graph.num_variables, np.int32)
+    return keeps, solve_nearly_whole(clusters, keeps, tuning.SPIN_BUCKET, attempts=3)
+
+
 class SpinBreeder(Breeder):
     def __init__(self, worker: Worker) -> None:
         super().__init__(worker)
@@ -44,9 +57,7 @@ class SpinBreeder(Breeder):
         return min(child, parents[0], key=lambda solution: solution.cost), exact
 
     def _solved(self, clusters: Run) -> tuple[Ints, bool]:
-        """Which clusters keep the best parent's spins, and whether that choice is the best."""
-        keeps = np.ones(clusters.graph.num_variables, np.int32)
-        return keeps, solve_nearly_whole(clusters, keeps, tuning.SPIN_BUCKET, attempts=3)
+        return _kept(clusters)
 
     def adopted(self, labels: Ints) -> Solution:
         spins = spins_of(labels)
