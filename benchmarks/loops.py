@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -94,22 +95,23 @@ def network(path: str, cases: int = 1000) -> Row:
         for labels in mb.sample(model, cases).tolist()
     ]
     engine = pyagrum.LazyPropagation(peer_network := pyagrum.loadBN(path))
+    assert peer_network.size() == len(names)
 
-    def answer(row: dict[str, str]) -> dict[str, str] | None:
+    def answer(row: dict[str, str]) -> Any:
         engine.setEvidence(row)
         try:
-            labels = engine.mpe()
+            return engine.mpe()
         except pyagrum.GumException:  # Version 3.3.1 fails on many cases; their time counts as it is.
             return None
-        return {name: peer_network.variable(name).label(labels[name]) for name in names}
 
     ours = functools.partial(mb.solve_batch, model, evidence=pd.DataFrame(rows))
     batch, found = ours(), []
     row = beside(Path(path).name, ours, lambda: found.append([answer(row) for row in rows]), repeats=1)
     assert batch.counts() == {"optimal": cases}
     for energy, labels in zip(batch.energies, found[0], strict=True):
-        assert labels is None or energy <= model.energy(labels) + 1e-6
-    return row | {"its failures": found[0].count(None)}
+        if labels is not None:
+            assert energy <= model.energy([labels[name] for name in names]) + 1e-6
+    return row | {"its failures": sum(labels is None for labels in found[0])}
 
 
 def strokes() -> Iterator[Row]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mapbench.api import DEFAULT_TIME_LIMIT, solve
+from mapbench.api import DEFAULT_TIME_LIMIT
 from mapbench.errors import InputError, UnsupportedModelError
 from mapbench.kernels.cases.kept_cut import cut_cases
 from mapbench.kernels.cases.programs import eliminate_cases
@@ -26,7 +26,7 @@ from mapbench.loops.template import changed, writable_source
 from mapbench.model import Model
 from mapbench.model.arrays import Ints
 from mapbench.model.assignment_layout import Layout
-from mapbench.result import Result, Status, StopReason
+from mapbench.result import Status, StopReason
 from mapbench.runtime.clock import Clock
 from mapbench.runtime.interrupts import ctrl_c_held
 from mapbench.runtime.thread import NoThreadError, StoppableThread
@@ -172,19 +172,11 @@ class _Job:
 
     def _solve_each(self, plan: Plan, rows: Ints, _: Ints) -> None:
         """The first case has every thread, and shows whether the others gain from running side by side."""
-        first_choice = registry.configured("mincut", {}) if plan.flips is not None else plan.method()
-        budget, answers = vars(self._budget).copy(), self._answers
-
-        def solved(case: int) -> Result:
-            model = self._cases.model(case)
-            if first_choice != self._method:
-                with suppress(UnsupportedModelError):
-                    return solve(model, first_choice, **budget)
-            return solve(model, self._method, **budget)
+        budget, answers, method = vars(self._budget).copy(), self._answers, plan.method()
 
         def keep(chunk: Ints) -> float:
             try:
-                result = solved(case := int(chunk[0]))
+                result = plan.solve(self._cases.model(case := int(chunk[0])), method, **budget)
             except UnsupportedModelError as error:
                 # A refusal is an error only while there is nothing to lose.
                 if (answers.statuses[~self._cases.is_contradicted] == OPEN).all():

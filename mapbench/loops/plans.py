@@ -1,9 +1,13 @@
 """What is worked out once for a structure: its cut network, or its elimination order and program."""
 
+from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from mapbench.api import solve
+from mapbench.errors import UnsupportedModelError
 from mapbench.kernels.cases.kept_cut import ACCOUNT, KeptCut, wire
 from mapbench.kernels.cases.programs import Lanes, Program, load_shared, write_program
 from mapbench.kernels.cases.scoring import OPEN, Answers, Ledger, score
@@ -13,9 +17,11 @@ from mapbench.kernels.structure.adjacency import incidence_of
 from mapbench.kernels.support.lanes import DOUBLE_LANES
 from mapbench.model import Model
 from mapbench.model.arrays import Floats, Ints, starts_of
+from mapbench.result import Result
 from mapbench.solvers.auto.opening import looks_narrow, opening_budget
 from mapbench.solvers.base import Solver
 from mapbench.solvers.cuts.binary import plain_form
+from mapbench.solvers.cuts.mincut import MinCut
 from mapbench.solvers.exact.cheap_order import cheap_order
 from mapbench.solvers.exact.elimination import Elimination
 from mapbench.solvers.exact.orders import Forecast
@@ -63,8 +69,17 @@ class Plan:
         return cheap_order(self._run, budget) if looks_narrow(self._run, budget) else None
 
     def method(self) -> Solver:
-        """For a plain solve of one of the models."""
+        if self.flips is not None:
+            return MinCut()
         return Elimination(order=tuple(self.forecast.order.tolist())) if self.forecast else self._method
+
+    def solve(self, model: Model, method: Solver, **keywords: Any) -> Result:
+        """A plain solve of one of the models. If `method` refuses it, the caller's own solver may not."""
+        if method.name != self._method.name:
+            with suppress(UnsupportedModelError):
+                return solve(model, method, **keywords)
+            method = self._method
+        return solve(model, method, **keywords)
 
     def cut(self, source: Source, copies: int = 1) -> KeptCut | None:
         if self.flips is None or not fits(copies * _CUT_BYTES * len(source.weights)):

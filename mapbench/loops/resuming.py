@@ -151,19 +151,15 @@ class ResumedCut(Resumed):
 
 
 def with_kept_messages(method: Solver, model: Model) -> Solver:
-    return (
-        _KeptMessages(method, model)
-        if method.name in ("auto", "trws") and method.is_ours() and not model.constraints
-        else method
-    )
+    passes_messages = method.name in ("auto", "trws") and method.is_ours() and not model.constraints
+    return _KeptMessages(method, model) if passes_messages else method
 
 
 class _KeptMessages(Solver):
     """`trws` from its last messages; or a few sweeps of that, and then `auto` if they leave a gap."""
 
-    name = "trws"
-
     def __init__(self, method: Solver, model: Model) -> None:
+        vars(self)["name"] = method.name
         self._method, self._model = method, model
         self._messages: Floats | None = None
         """For each label of each variable of each of the model's factors."""

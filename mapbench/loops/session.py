@@ -151,15 +151,9 @@ class Session:
                     return result
                 self._labels = self._resumed.labels_so_far(self._labels)
             spent, paused = clock.seconds, clock.compile_seconds
-            result = solve(
-                self.model,
-                self._plain_method() if certificate is False else self._method,
-                time_limit=None if budget.time_limit is None else max(0.0, budget.time_limit - spent),
-                seed=seed,
-                threads=threads,
-                start=self._labels,
-                certificate=certificate,
-                progress=progress,
+            left = None if budget.time_limit is None else max(0.0, budget.time_limit - spent)
+            result = self._solve_plainly(
+                certificate, time_limit=left, seed=seed, threads=threads, progress=progress
             )
         self._labels = self._labels if result.assignment is None else result.assignment
         trace = tuple(row._replace(seconds=row.seconds + spent) for row in result.trace)
@@ -168,25 +162,20 @@ class Session:
 
     def _prepared(self, seed: int) -> tuple[Plan, Resumed | None]:
         """Evidence comes and goes, so the plan has none."""
-        free = np.full_like(self._source.observed, -1)
-        plan = Plan(
-            changed(model_of(self._template, writable(self._source)), observed=free), self._method, seed
-        )
-        return plan, ResumedCut.of(plan, self._template, self._source) or ResumedProgram.of(
-            plan, self._template, self._source
-        )
+        model, source = self._template, self._source
+        example = changed(model_of(model, writable(source)), observed=np.full_like(source.observed, -1))
+        plan = Plan(example, self._method, seed)
+        return plan, ResumedCut.of(plan, model, source) or ResumedProgram.of(plan, model, source)
 
-    def _plain_method(self) -> Solver:
-        if self._plain is None and self._plan:
-            is_cut = self._plan.flips is not None
-            self._plain = self._method if is_cut else with_kept_messages(self._plan.method(), self._template)
-        return self._plain or self._method
+    def _solve_plainly(self, certificate: bool, **keywords: Any) -> Result:
+        if self._plan is None or certificate is not False:
+            return solve(self.model, self._method, start=self._labels, certificate=certificate, **keywords)
+        self._plain = self._plain or with_kept_messages(self._plan.method(), self._template)
+        return self._plan.solve(self.model, self._plain, start=self._labels, **keywords)
 
     def _settled(self, resumed: Resumed, clock: Clock, seed: int, was_interrupted: bool) -> Result:
-        labels, (energy,), (bound,), (tolerance,) = (
-            resumed.answers.assignments[0].copy(),
-            *(array.tolist() for array in resumed.answers[1:4]),
-        )
+        labels = resumed.answers.assignments[0].copy()
+        energy, bound, tolerance = (array.item() for array in resumed.answers[1:4])
         labels.flags.writeable = False
         row = TraceRow(clock.seconds, energy, bound)
         return Result(

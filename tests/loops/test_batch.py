@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import mapbench as mb
 from mapbench.loops import batch as batches
+from mapbench.loops import plans
 from tests import strategies
 from tests.cuts.models import flipped_submodular
 from tests.loops.fresh import KINDS, POTTS, assert_as_fresh, assert_proved, costs, rebuilt, row_of
@@ -25,7 +26,7 @@ CUTS = st.builds(
 
 @pytest.fixture
 def no_plain_solves(monkeypatch):
-    monkeypatch.setattr(batches, "solve", lambda *_, **__: pytest.fail("a case went the slow way"))
+    monkeypatch.setattr(plans, "solve", lambda *_, **__: pytest.fail("a case went the slow way"))
 
 
 @given(
