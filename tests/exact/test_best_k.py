@@ -38,7 +38,8 @@ def assert_true_ranks(model, results, k, distance=1, proved=True):
 def is_within_floats(model):
     """Whether it has no huge costs or offsets, which only exact elimination sees through."""
     tables = [costs[np.isfinite(costs)] for _, costs in oracle.factors_of(model) if np.isfinite(costs).any()]
-    return sum(abs(costs).max() for costs in tables) <= min(1e5, 100 * sum(map(np.ptp, tables)))
+    finest = min(filter(None, map(np.ptp, tables)), default=0)
+    return sum(abs(costs).max() for costs in tables) <= min(1e5, 1e4 * finest)
 
 
 def chain(count, labels=3, seed=0, whole=False):
