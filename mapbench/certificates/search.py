@@ -18,7 +18,7 @@ from mapbench.certificates.units import FORBIDDEN, Table, indices, require
 from mapbench.model.arrays import Ints, starts_of
 
 _LARGEST = 1 << 55
-_AT_ONCE, _HELD, _MOST_HELD = 1 << 19, 1 << 26, 1 << 28
+_AT_ONCE, _HELD, _MOST_HELD = 1 << 19, 1 << 25, 1 << 27
 """Numbers: in the sums of one move; in the nodes that wait, as a rule; and at the most."""
 
 
@@ -49,29 +49,23 @@ class _Replay:
 
     def __init__(self, problem: Problem, step: Step, scopes: Any, tables: list[Ints], unary: Ints) -> None:
         self.problem, self.scopes, self.labels = problem, scopes, len(unary)
-        self.order, self.factors = (
-            indices(step["order"], len(problem.sizes)),
-            indices(step["factors"], len(tables)),
-        )
-        self.ranks = np.zeros(len(problem.sizes), np.int64)
-        self.ranks[self.order] = np.arange(len(self.order))
-        self.moves, self.ceilings = (
-            indices(step["moves"], 2 * len(self.factors)),
-            indices(step["ceiling"], _LARGEST),
-        )
-        self.next = indices(step["move_start"], len(self.moves) + 1)
+        order, self.ranks = indices(step["order"], len(problem.sizes)), np.zeros(len(problem.sizes), np.int64)
+        self.ranks[order], self.factors = np.arange(len(order)), indices(step["factors"], len(tables))
+        self.moves = indices(step["moves"], 2 * len(self.factors))
+        self.ceilings, self.next = indices(step["ceiling"], _LARGEST), indices(step["move_start"])
         self.ends, nodes = np.append(self.next[1:], len(self.moves)), len(self.ceilings)
+        require((self.next <= self.ends).all(), "the starts of a search's moves must rise")
         # Both children of a node share one split, so between them they cover it.
         parents, self.children = indices(step["parent"], nodes), np.zeros((nodes, 2), np.int64)
         self.children[parents, indices(step["second"], 2)] = np.arange(1, nodes)
         self.splits, self.is_fresh = np.zeros((3, nodes), np.int64), np.append(0, indices(step["fresh"], 2))
-        variables = self.order[indices(step["variable"], len(self.order))]
+        variables = order[indices(step["variable"], len(order))]
         self.splits[:, parents] = variables, indices(step["low"]), indices(step["high"])
 
         # No message passes `top`, so a sum in a move is at most three of it a variable, and one more.
         self.top = int(max(1, unary.max(), self.ceilings.max(), *(table.max() for table in tables)))
         kind = np.int32 if (3 * int(problem.arities.max(initial=0)) + 4) * self.top < 1 << 31 else np.int64
-        self.tables = [table.astype(kind) for table in tables]
+        self.tables: list[Table] = [table.astype(kind) for table in tables]
         self.root = np.append(unary, np.zeros(problem.message_start[-1] + self.labels, kind)).astype(kind)
         self.bounds, self.proven = np.zeros(nodes, np.int64), np.full(nodes, self.top)
 
@@ -81,17 +75,14 @@ class _Replay:
         waiting = [(0, self._begun(np.zeros(1, np.int64), self.root[None].copy())[0])]
         while waiting:
             require(len(waiting) * width <= _MOST_HELD, "a search is too deep to check")
-            taken = [
-                waiting.pop() for _ in range(min(len(waiting), max(1, (_HELD // width - len(waiting)) // 4)))
-            ]
-            nodes, rows = (np.array(column) for column in zip(*reversed(taken), strict=True))
+            count = max(1, (_HELD // width - len(waiting)) // 4)
+            nodes, rows = (np.array(column) for column in zip(*waiting[-count:], strict=True))
+            del waiting[-count:]
             self._sweep(nodes, rows)
-            is_done = self.next[nodes] >= self.ends[nodes]
-            for numbers, states in (
-                (nodes[~is_done], rows[~is_done]),
-                self._split(nodes[is_done], rows[is_done]),
-            ):
-                waiting += zip(numbers.tolist(), map(np.copy, states), strict=True)
+            is_done = self.next[nodes] == self.ends[nodes]
+            waiting += zip(nodes[~is_done], map(np.copy, rows[~is_done]), strict=True)
+            nodes, rows = self._split(nodes[is_done], rows[is_done])
+            waiting += zip(nodes, map(np.copy, rows), strict=True)
         return int(min(self.ceilings.min(), self.proven[(self.children == 0).any(axis=1)].min()))
 
     def _split(self, nodes: Ints, rows: Ints) -> tuple[Ints, Ints]:
@@ -124,11 +115,12 @@ class _Replay:
         """Each node makes its next moves for as long as they rise, together with all that make the same."""
 
         def due(chosen: Ints) -> Ints:
-            moves, is_left = np.full(len(chosen), -1), self.next[chosen] < self.ends[chosen]
+            is_left = (self.next[chosen] < self.ends[chosen]) & (self.bounds[chosen] < self.ceilings[chosen])
+            moves = np.full(len(chosen), -1)
             moves[is_left] = self.moves[self.next[chosen[is_left]]]
             return moves
 
-        moves, move = np.where(self.bounds[nodes] < self.ceilings[nodes], due(nodes), -1), -1
+        moves, move = due(nodes), -1
         while (later := moves[moves > move]).size:
             move = int(later.min())
             which, factor = np.flatnonzero(moves == move), self.factors[move // 2]
@@ -136,9 +128,7 @@ class _Replay:
             for some in np.split(which, range(most, len(which), most)):
                 self._move(nodes[some], rows, some, factor, move % 2)
             self.next[nodes[which]] += 1
-            moves[which] = np.where(
-                self.bounds[nodes[which]] < self.ceilings[nodes[which]], due(nodes[which]), -1
-            )
+            moves[which] = due(nodes[which])
         closed = nodes[self.bounds[nodes] >= self.ceilings[nodes]]
         self.next[closed], self.children[closed] = self.ends[closed], 0
 
@@ -148,20 +138,12 @@ class _Replay:
         A label that would reach the ceiling is gone. It offers so much that another always does as well.
         """
         problem, scope, gone = self.problem, self.scopes[factor], 2 * self.top
-        bounds, ceilings, total, turns = (
-            self.bounds[nodes],
-            self.ceilings[nodes],
-            self.tables[factor][..., None],
-            [],
-        )
-        gaps = ceilings - bounds
+        bounds, ceilings = self.bounds[nodes], self.ceilings[nodes]
+        gaps, total, turns = ceilings - bounds, self.tables[factor][..., None], []
         for axis, variable in enumerate(scope):
             size, shape = problem.sizes[variable], [-1 if a == axis else 1 for a in range(len(scope))]
-            first = (
-                problem.start[variable],
-                self.labels + problem.message_start[problem.scope_start[factor] + axis],
-            )
-            own, moved = (slice(start, start + size) for start in first)
+            messages = self.labels + problem.message_start[problem.scope_start[factor] + axis]
+            own, moved = (slice(start, start + size) for start in (problem.start[variable], messages))
             costs = rows[which, own].T
             is_live, offers = costs < gaps, costs - rows[which, moved].T
             lowest = np.where(is_live, offers, gone).min(axis=0)
@@ -174,10 +156,8 @@ class _Replay:
             lowest = np.where(is_live, least, 2 * gone).min(axis=0)
             bounds = np.minimum(bounds + lowest, ceilings)
             is_live = is_live & (least - lowest < np.maximum(ceilings - bounds, 1))
-            rows[which, own], rows[which, moved] = (
-                np.where(is_live, least - lowest, self.top).T,
-                (least - offers).T,
-            )
+            rows[which, own] = np.where(is_live, least - lowest, self.top).T
+            rows[which, moved] = (least - offers).T
             if axis != turns[-1][1]:
                 total += np.where(is_live, -least, gone - offers).reshape(*shape, len(nodes))
         self.bounds[nodes] = bounds

@@ -68,7 +68,7 @@ def test_its_own_certificate_is_accepted_and_true(models, data):
     ("sizes", "arities"),
     [((2, 5, 10), (1, 2, 2, 3, 5)), ((1, 8, 8), (1, 2, 2, 2, 3)), ((15, 70, 4), (1, 2, 2, 2))],
 )
-@pytest.mark.parametrize(("whole", "scale"), [(True, 1), (True, 3e11), (False, 1e-200)])
+@pytest.mark.parametrize(("whole", "scale"), [(True, 1), (True, 100_001), (True, 3e11), (False, 1e-200)])
 def test_it_agrees_with_elimination_and_its_proofs_hold(short_dives, sizes, arities, whole, scale):
     rng, fresh = np.random.default_rng(0), 0
     for forbidden in (0, 0, 0.05, 0.05, 0.2, 0.5):

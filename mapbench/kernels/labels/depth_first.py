@@ -91,6 +91,7 @@ def _begin_node(space: Workspace) -> None:
         node.parent, node.variable, node.low, node.high = last.node - 1, last.variable, last.low, last.high
         node.is_second, node.is_fresh = last.is_second, status.applied < status.depth - 1
         node.ceiling, node.start, status.noted = status.ceiling, status.logged, status.noted + 1
+        status.deepest = max(status.deepest, status.depth)
 
 
 @view

@@ -1,7 +1,7 @@
 """Lay out a region of a graph, given the labels around it, for branch and bound."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -107,42 +107,33 @@ def _whole(cost: float, price: float, scale: float, cap: int) -> int:
     return signed(min(min(cost, price) * scale, cap))
 
 
+@inlined
+def _key_of(copy: Any) -> tuple[int, int, int, int, int, float]:
+    return copy.corner, copy.down, copy.across, copy.height, copy.width, copy.weight
+
+
 @view
 def _copy_pair(graph: FactorGraph, space: Workspace, region: Region, number: int) -> bool:
     """Or find the copy that an earlier factor made."""
     status, stock, factor, tables = space.status[0], region.stock[0], space.factors[number], space.tables
     is_turned = space.slots[factor.first].stride < space.slots[factor.first + 1].stride
     down, across = space.slots[factor.first + is_turned], space.slots[factor.first + 1 - is_turned]
-    u, v, weight = (
-        space.variables[down.variable],
-        space.variables[across.variable],
-        graph.weight[factor.origin],
-    )
+    u, v = space.variables[down.variable], space.variables[across.variable]
+    weight, copies = graph.weight[factor.origin], region.copies
     key = factor.corner, down.stride, across.stride, u.size, v.size, weight
-    place = (factor.corner + int(math.frexp(weight)[0] * 2**53)) % _PRIME * 48271 % _PRIME % len(region.copies)
-    copy = region.copies[place]
-    while copy.era == stock.era and key != (
-        copy.corner,
-        copy.down,
-        copy.across,
-        copy.height,
-        copy.width,
-        copy.weight,
-    ):
-        place = (place + 1) % len(region.copies)
-        copy = region.copies[place]
+    place = (factor.corner + int(math.frexp(weight)[0] * 2**53)) % _PRIME * 48271 % _PRIME % len(copies)
+    while copies[place].era == stock.era and _key_of(copies[place]) != key:
+        place = (place + 1) % len(copies)
+    copy = copies[place]
     is_new, end = copy.era != stock.era, stock.entries + u.size * v.width + v.size * u.width
-    fits = not is_new or (end <= len(tables) and 2 * stock.copies < len(region.copies))
+    fits = not is_new or (end <= len(tables) and 2 * stock.copies < len(copies))
     if is_new and fits:
         copy.corner, copy.down, copy.across, copy.height, copy.width, copy.weight = key
         copy.era, copy.rows, stock.entries, stock.copies = stock.era, stock.entries, end, stock.copies + 1
         # Padding keeps what it held: an entry of some table, which meets only labels that are gone.
         for a in range(u.size):
-            source, row, column = (
-                factor.corner + a * down.stride,
-                copy.rows + a * v.width,
-                end - v.size * u.width + a,
-            )
+            source, row = factor.corner + a * down.stride, copy.rows + a * v.width
+            column = copy.rows + u.size * v.width + a
             step, pitch, price, scale, cap = across.stride, u.width, stock.price, stock.scale, status.cap
             for b in range(v.size):
                 entry = _whole(weight * graph.tables[unsigned(source + b * step)], price, scale, cap)

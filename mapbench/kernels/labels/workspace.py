@@ -36,7 +36,7 @@ NODE = _record("parent variable low high ceiling start", "is_second is_fresh")
 """For a certificate. Its moves are in the log from `start` on. A fresh node began with the root's costs."""
 STATUS = _record(
     "variables factors length labels cap bound proven ceiling wanted step grain gathered depth floor "
-    "applied saved trail node culprit discrepancies halved work pause_at logged noted",
+    "applied saved trail node culprit discrepancies halved work pause_at logged noted deepest",
     "is_between is_logging",
 )
 """Only labels that cost less than `ceiling` are sought. It falls to `wanted` at the next node, and to

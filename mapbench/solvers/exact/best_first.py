@@ -30,7 +30,7 @@ _DIVE, _DIVES = 300, 200
 """The least work of a dive for each label of the state, which outweighs going back to an open node; and
 how many dives it takes to multiply the work by e, so that open nodes grow only with its logarithm."""
 _FIRST_SLICE, _FIRST_DEPTH = 500_000, 3
-_MOST_MOVES, _MOST_REPLAYED, _MOST_HELD = 1 << 24, 3e10, 1 << 26
+_MOST_MOVES, _MOST_REPLAYED, _MOST_HELD = 1 << 23, 2e10, 1 << 25
 """Of a proof for the checker: its moves, the entries that they read, and the costs along one branch."""
 
 
@@ -65,7 +65,7 @@ class BestFirst:
     def __init__(self, run: Run, ceiling: float) -> None:
         graph, self.run, self.arithmetic = run.graph, run, Arithmetic.reaching(ceiling, run)
         kind, _, scale = self.arithmetic
-        room = room_for(graph, kind)
+        room, self.first_ceiling = room_for(graph, kind), ceiling
         stored = np.dtype(kind).itemsize * (room.tables + (6 + _FIRST_DEPTH) * room.state) + 32 * room.tuples
         run.details["bytes"] = bytes_needed(NAME, graph) + stored
         require_room(NAME, graph, needed=run.details["bytes"])
@@ -149,7 +149,7 @@ class BestFirst:
 
     def _grow(self) -> None:
         status, space, graph = self._status, self._space, self.run.graph
-        held = min(status["noted"], len(graph.unary)) * 2 * status["labels"]
+        held = status["deepest"] * 2 * status["labels"]
         replayed = status["logged"] * self._mean_table + status["noted"] * status["labels"]
         if status["logged"] > _MOST_MOVES or replayed > _MOST_REPLAYED or held > _MOST_HELD:
             status["is_logging"] = False

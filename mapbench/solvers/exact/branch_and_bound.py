@@ -7,14 +7,15 @@ from itertools import islice
 
 import numpy as np
 
+from mapbench.kernels.messages.rows import HUGE
 from mapbench.options import option
 from mapbench.result import BoundSource, StopReason
 from mapbench.solvers.base import Solver
 from mapbench.solvers.exact.best_first import NAME, Arithmetic, BestFirst
 from mapbench.solvers.run import Run
 
-_SPARE_BITS = 4
-"""A search starts afresh once better labels allow its costs this many more bits."""
+_OUTDATED = 4
+"""A search starts afresh when the ceiling has fallen by this factor, for better units and a better order."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +40,10 @@ class BranchAndBound(Solver):
 def dives(run: Run) -> Iterator[None]:
     """Yield between dives, until nothing is left below the run's target and its cutoff, which may fall."""
     graph = run.graph
-    largest = [costs.max(where=costs < np.inf, initial=0) for costs in (graph.unary, graph.tables)]
-    beyond_any = 2 * float(largest[0] * graph.num_variables + largest[1] * graph.weight.sum()) + 1
+    unary, entry = (
+        float(costs.max(where=costs < np.inf, initial=0)) for costs in (graph.unary, graph.tables)
+    )
+    beyond_any = min(2 * (unary * graph.num_variables + entry * float(graph.weight.sum())) + 1, HUGE)
 
     def ceiling() -> float:
         cutoff = run.cutoff if run.is_exact(run.cutoff) else run.cutoff * (1 + 4 * run.rounding)
@@ -49,11 +52,13 @@ def dives(run: Run) -> Iterator[None]:
     run.offer(run.initial_labels())
     run.details["nodes"], search = 0, None
     while ceiling() > 0 and not run.out_of_time:
-        best = Arithmetic.reaching(ceiling(), run)
-        if search is None or _is_outdated(search, best):
+        if search is None or _OUTDATED * ceiling() < search.first_ceiling:
             search = BestFirst(run, ceiling())
         elif search.is_over:
-            return
+            # Rounding may be all that keeps the gap open.
+            if Arithmetic.reaching(ceiling(), run) == search.arithmetic:
+                return
+            search = BestFirst(run, ceiling())
         nodes = search.nodes
         search.lower_ceiling(ceiling())
         for labels in search.dive():
@@ -67,9 +72,3 @@ def dives(run: Run) -> Iterator[None]:
         if search.is_over and run.gap_closed:
             return
         yield
-
-
-def _is_outdated(search: BestFirst, best: Arithmetic) -> bool:
-    kind, bits, scale = search.arithmetic
-    is_exact_now = best.scale == 1 != scale
-    return best.kind is not kind or is_exact_now or best.bits >= bits + (1 if search.is_over else _SPARE_BITS)
