@@ -35,7 +35,7 @@ def rounds(run: Run) -> Generator[None, None, None]:
     unit = np.bincount(slots.row, np.abs(slopes), rows.num_rows) / np.maximum(sizes, 1)
     if not (
         (are_equalities or len(counts) == 1)
-        and np.isinf(rows.penalty[counts]).all()
+        and (np.isinf(rows.penalty) & (sizes > 0))[counts].all()
         and ((np.abs(slopes) == unit[slots.row]) & (slopes != 0))[slots.may_break[slots.row]].all()
         and pairs <= _FEW_PAIRS + _PAIRS_PER_FACTOR * graph.num_factors
     ):
