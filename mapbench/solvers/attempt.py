@@ -8,7 +8,8 @@ from fractions import Fraction
 import numpy as np
 
 from mapbench.errors import UnsupportedModelError
-from mapbench.kernels.factor_graph import FactorGraph, cheapest_labels, total_cost
+from mapbench.kernels.exact_totals import exact_totals
+from mapbench.kernels.factor_graph import FactorGraph, total_cost
 from mapbench.kernels.normal_form import Baseline
 from mapbench.model import Model
 from mapbench.model.arrays import Ints, exact_sum, partial_sums, starts_of
@@ -21,6 +22,8 @@ from mapbench.spare_memory import TooLargeError
 
 
 class Attempt:
+    _can_score = False
+
     def __init__(self, model: Model, clock: Clock, budget: Budget, start: Ints | None = None) -> None:
         self._model, self._clock, self._budget, self._start = model, clock, budget, start
         self.started: Run | None = None
@@ -29,8 +32,10 @@ class Attempt:
     def set_up(self, solver: Solver | None = None) -> Run:
         run = start_run(self._model, self._clock, self._budget, solver)
         run.start = None if self._start is None else run.extended(self._start)
-        if not (total_cost.signatures and cheapest_labels.signatures):  # type: ignore[attr-defined]
+        if not Attempt._can_score:
             total_cost(run.graph, run.cheapest_labels())
+            exact_totals(self._model, np.empty((0, self._model.num_variables), np.int64))
+            Attempt._can_score = True
         self.started = run
         return run
 

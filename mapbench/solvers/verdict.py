@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mapbench.kernels.exact_totals import exact_total
 from mapbench.model.arrays import Ints
 from mapbench.model.assignment_layout import Layout
 from mapbench.result import BoundSource, Result, Status, StopReason, TraceRow
@@ -47,7 +48,9 @@ class Claims(NamedTuple):
 def conclude(run: Run, solver: str, seed: int, stop_reason: StopReason) -> Result:
     run.close()
     assignment, total = _best_assignment(run)
-    allowed = tolerance(total - run.baseline.floor, run.baseline.is_whole) if total < math.inf else 0.0
+    allowed = (
+        tolerance(float(total - run.baseline.floor), run.baseline.is_whole) if assignment is not None else 0.0
+    )
     bound = run.energy_bound(run.bound) if run.exact_optimum is None else run.exact_optimum
     result = result_of(run, run, Claims(assignment, total, total, bound, allowed), solver, seed, stop_reason)
     return _certified(run, result, total, allowed) if run.wants_proof else result
@@ -98,7 +101,8 @@ def _best_assignment(run: Run) -> tuple[Ints | None, Exact]:
         if labels is not None:
             assignment = np.maximum(labels[: model.num_variables], model.observed, dtype=np.int64)
             assignment.flags.writeable = False
-            if (total := model.exact_total(assignment)) < lowest:
+            total = exact_total(model, assignment)
+            if isinstance(total, Fraction) and (best is None or total < lowest):
                 best, lowest = assignment, total
     return best, lowest
 
