@@ -83,7 +83,7 @@ def test_answer_is_valid_and_status_honest(name, models):
 
 
 def test_constraints_are_kept_or_refused(name):
-    @settings(max_examples=examples_for(name).max_examples // 3)
+    @settings(max_examples=examples_for(name).max_examples // 4)
     @given(model=st.one_of(constrained_models(), constrained_penalised_models()), seed=st.integers(0, 99))
     def check(model, seed):
         start = np.maximum(

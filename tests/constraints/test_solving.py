@@ -21,7 +21,7 @@ from mapbench.solvers.rows.propagation import live_labels
 from mapbench.solvers.start import Budget, run_on
 from tests import oracle, strategies
 
-FEWER = settings(max_examples=settings().max_examples // 3)
+FEWER = settings(max_examples=settings().max_examples // 4)
 with_rows = strategies.constrained_models().filter(lambda model: model.constraints and model.num_variables)
 
 

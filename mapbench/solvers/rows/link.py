@@ -23,6 +23,8 @@ class Link:
 
     def __post_init__(self) -> None:
         self.part.on_progress = self._forward
+        if self.root.start is not None:
+            self.part.start = self.root.start[: self.part.graph.num_variables]
 
     def _forward(self, *_: Any) -> None:
         part = self.part
