@@ -41,6 +41,7 @@ def test_a_session_answers_ctrl_c_and_goes_on(monkeypatch):
             resuming, "search", lambda network, _: os.kill(os.getpid(), signal.SIGINT) or search(network, 1)
         )
         stopped = session.solve()
-    assert (stopped.status, stopped.stop_reason) == ("feasible", "interrupted")
+    assert (stopped.stop_reason, "reused" in stopped.details) == ("interrupted", False)
     assert stopped.energy == session.model.energy(stopped.assignment)
-    assert_as_fresh(session.model, session.solve())
+    assert_as_fresh(session.model, result := session.solve())
+    assert stopped.lower_bound <= result.energy <= stopped.energy
