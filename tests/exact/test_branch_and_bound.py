@@ -118,7 +118,7 @@ def test_arbitrary_numbers_in_a_record_prove_no_false_bound(short_dives):
         for name in step.keys() - {"step", "bits"}:
             values = np.array(step[name])
             changed = np.where(rng.random(len(values)) < 0.3, rng.permutation(values), values)
-            shown = replayed(model, step | {name: changed})
+            shown = replayed(model, step | {name: np.sort(changed) if name == "move_start" else changed})
             assert shown <= optimum
             weaker += shown < optimum
     assert weaker > 20
@@ -133,6 +133,7 @@ FORGERIES = {
     "no moves": lambda step: {"moves": [], "move_start": 0 * step["move_start"]},
     "a node as its own parent": lambda step: {"parent": np.arange(1, len(step["ceiling"]))},
     "empty first branches": lambda step: {"high": step["low"]},
+    "moves that overlap": lambda step: {"move_start": step["move_start"][::-1]},
     "too few costs": lambda step: {"costs": step["costs"][1:]},
     "negative costs": lambda step: {"costs": -step["costs"]},
     "costs that overflow": lambda step: {"costs": step["costs"].astype(np.int64) << 59},
