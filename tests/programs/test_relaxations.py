@@ -148,3 +148,23 @@ def test_auto_certifies_the_bound_of_cliques_on_a_geometric_hardcore_model():
         mb.verify(model, result.certificate).lower_bound
         > 1.0001 * mb.solve(model, "lp", cuts="cliques").lower_bound
     )
+
+
+def test_rows_and_a_proof_pass_through_a_process(monkeypatch):
+    monkeypatch.setattr(type(mb.solver("lp")), "stoppable_nonzeros", 0)
+    model = mb.Model.from_factors([2, 2], [([0], [0, 5]), ([1], [0, 3])])
+    checked = own_proof(model.subject_to([mb.AllDifferent([0, 1])]), "lp")[1]
+    assert (checked.status, checked.energy) == ("optimal", 3)
+
+
+def test_cpsat_pauses_as_its_bound_rises_and_then_goes_on():
+    bounds = []
+
+    class Pausing(Task):
+        def search(self, run):
+            run.pause = lambda: bounds.append(run.bound)
+            return mb.solver("cpsat").search(run)
+
+    result = mb.solve(oracle.spin_glass(6, 6), Pausing(), threads=1)
+    assert (result.status, result.details["rounds"]) == ("optimal", 1)
+    assert len(set(bounds)) > 3

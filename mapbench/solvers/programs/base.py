@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
-import numpy as np
-
-from mapbench.kernels.factor_graph import table_sizes
 from mapbench.model.arrays import Floats, Ints
 from mapbench.polytope import Rows
 from mapbench.result import BoundSource, StopReason
@@ -18,12 +15,12 @@ from mapbench.runtime.memory import (
     RATES,
     bytes_needed,
     memory_option,
-    message_entries,
     require_indices,
     require_room,
 )
 from mapbench.runtime.thread import POLL_SECONDS, Leash
 from mapbench.solvers.base import Solver
+from mapbench.solvers.programs import sizes
 from mapbench.solvers.programs.apart import in_child
 from mapbench.solvers.programs.integer_program import IntegerProgram, integer_program
 from mapbench.solvers.programs.rounded_labels import offer_greedy_labels
@@ -43,8 +40,7 @@ class ProgramSolver(Solver):
     def search(self, run: Run) -> StopReason:
         graph = run.graph
         require_room(self.name, graph, self.memory_mb, needed=program_bytes(self.name, run))
-        nonzeros = len(graph.unary) + message_entries(graph) + table_sizes(graph) @ np.diff(graph.scope_start)
-        nonzeros += _row_terms(run)
+        nonzeros = sizes.nonzeros(graph, isinstance(self, ExactProgramSolver)) + _row_terms(run)
         require_indices(self.name, nonzeros, "nonzeros")
         try:
             offer_greedy_labels(run)

@@ -33,7 +33,7 @@ def compact_rows(entries: Entries) -> tuple[Rows, Mask]:
     is_potts = entries.count(costs != np.where(on_diagonal, 0, entries.spread(price))) == 0
     is_potts &= is_square & (entries.costly > 0)
     is_diagonal = is_square & (entries.count((costs > 0) & ~on_diagonal) == 0)
-    is_clausal = entries.only_forbids | is_diagonal | ((entries.costly == 1) & (entries.forbidden == 0))
+    is_clausal = entries.is_prohibition | is_diagonal | ((entries.costly == 1) & (entries.forbidden == 0))
     listed = entries.is_costly | (entries.is_forbidden & ~entries.spread(entries.is_pair))
 
     # Kleinberg and Tardos (2002): the price is paid for a label that one end takes and the other does not.

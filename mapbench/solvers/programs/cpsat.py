@@ -32,8 +32,12 @@ class CpSat(ExactProgramSolver):
         # Among hard clauses either bound can be far the better, which a short trial shows.
         if _is_logical(program, kinds):
             trial = _TRIAL + _TRIAL_PER_NONZERO * program.matrix.nnz
-            by_lp = search.bound(uses_cores=False, work=trial)
-            uses_cores = search.bound(uses_cores=True, work=trial) > by_lp
+            # An LP makes little of wide clauses.
+            sizes = np.diff(program.matrix.indptr)
+            is_wide = np.isin(kinds, ["bool_or", "not_all"]) & (sizes > 2)
+            order = (True, False) if 2 * sizes[is_wide].sum() > sizes.sum() else (False, True)
+            bounds = {uses_cores: search.bound(uses_cores, trial) for uses_cores in order}
+            uses_cores = bounds[True] > bounds[False]
         search.bound(uses_cores)
         if not search.is_done:
             raise OutOfTime

@@ -53,7 +53,7 @@ class Entries:
         return self.message_labels[places].reshape(-1, 2)
 
     @cached_property
-    def only_forbids(self) -> Mask:
+    def is_prohibition(self) -> Mask:
         """The factors that cost nothing where they are met, and are best given by what they forbid."""
         allowed = self.sizes - self.forbidden
         return (self.costly == 0) & (self.forbidden <= np.where(self.is_pair, _PAIRS_PER_COLUMN, 1) * allowed)

@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 
 from mapbench.kernels.relaxation.proximal import FlatRows, ascend
+from mapbench.model.arrays import Floats
 from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.programs.relaxation import Relaxation
 from mapbench.solvers.programs.supervision import take_turns
+from mapbench.solvers.run import Run
 
 _STEP = 6.0
 """In units of one over a typical cost."""
@@ -25,9 +27,7 @@ def proximal_rounds(relaxation: Relaxation) -> Iterator[None]:
     """Each round makes some steps, reports, and swaps idle cuts for violated ones."""
     run, costs, polytope = relaxation.run, relaxation.costs, relaxation.polytope()
 
-    positive = costs[costs > 0]
-    typical = float(np.quantile(positive, 0.95)) if len(positive) else 1.0
-    unit = (min(typical, run.best_cost / max(1, run.graph.num_variables)) or typical) / _STEP
+    unit = _typical_cost(run, costs) / _STEP
     point, multipliers = np.zeros(len(costs)), np.zeros(len(polytope.lower))
     history = [(0, -math.inf)]
     while (done := history[-1][0]) < _MOST_STEPS and not run.gap_closed:
@@ -61,3 +61,12 @@ def proximal_rounds(relaxation: Relaxation) -> Iterator[None]:
         if len(added.lower) or not is_kept.all():
             polytope = relaxation.polytope()
             multipliers = np.append(multipliers[is_kept], np.zeros(len(added.lower)))
+
+
+def _typical_cost(run: Run, costs: Floats) -> float:
+    """What the best labels pay for each variable that pays, unless few costs are that high."""
+    high = float(np.quantile(costs[costs > 0], 0.95)) if costs.any() else 1.0
+    if run.best is None:
+        return high
+    paying = np.count_nonzero(run.graph.unary[run.graph.unary_start[:-1] + run.best])
+    return min(high, run.best_cost / (paying or max(1, run.graph.num_variables))) or high

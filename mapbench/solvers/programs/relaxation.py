@@ -44,7 +44,7 @@ class Relaxation:
             entries = Entries(graph, sys.float_info.max)
             pairs = entries.forbidden_pairs(kept)
             # Cliques imply the polytope of a table that only forbids, but cycles need its entries.
-            kept = ~(entries.only_forbids & entries.is_pair) | self._has_cycles
+            kept = ~(entries.is_prohibition & entries.is_pair) | self._has_cycles
             if compact:
                 tables, is_compact = compact_rows(entries)
                 kept, parts = ~is_compact, [entries.over_labels(tables)]

@@ -30,10 +30,10 @@ _VIOLATION = 1e-6
 """Of a cut: above HiGHS's tolerance."""
 
 
-def simplex_rounds(relaxation: Relaxation) -> Iterator[None]:
-    """Until no cut is violated. Each round makes some iterations, and reports."""
+def simplex_rounds(relaxation: Relaxation, pivots_per_row: float = 1 / 8) -> Iterator[None]:
+    """Until no cut is violated. Each round makes at least so many pivots, and reports."""
     solver = supervise(relaxation.run, partial(_load, relaxation, draw_seed(relaxation.run)))
-    return _Simplex(relaxation, solver).rounds()
+    return _Simplex(relaxation, solver, pivots_per_row).rounds()
 
 
 def _load(relaxation: Relaxation, seed: int, leash: Leash) -> highspy.Highs:
@@ -59,6 +59,7 @@ def _add_rows(solver: highspy.Highs, rows: Polytope | Rows) -> None:
 class _Simplex:
     relaxation: Relaxation
     solver: highspy.Highs
+    pivots_per_row: float
     iterations: int = 0
     reserve: float = 0.0
     """Seconds kept back to evaluate and round the last iterate."""
@@ -119,7 +120,7 @@ class _Simplex:
 
     def _iterate(self, unit: float, leash: Leash) -> highs.Status:
         run, solver = self.relaxation.run, self.solver
-        most = max(_FIRST_ITERATIONS, solver.getNumRow() // 8, self.iterations // 2)
+        most = max(_FIRST_ITERATIONS, int(self.pivots_per_row * solver.getNumRow()), self.iterations // 2)
         highs.set_options(solver, simplex_iteration_limit=most)
         status = highs.run_highs(solver, leash, max(0.0, run.seconds_left - self.reserve))
         self.iterations += max(0, solver.getInfo().simplex_iteration_count)

@@ -4,21 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from mapbench.kernels.factor_graph import table_sizes
-from mapbench.model.arrays import starts_of
 from mapbench.solvers import registry
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.task import Worker
+from mapbench.solvers.programs.sizes import only_forbids
 
 _MOSTLY = 0.8
+_FIRST_TURN, _LONGEST_FIRST_TURN = 3, 0.2
+"""Where it is likely to win: times the run so far, and of the time limit. Its bound comes late."""
 
 
 def share(core: Subproblem) -> float:
     """On spins, cycle inequalities do far better than its relaxation."""
     if core.size > tuning.MOST_CPSAT_ENTRIES:
         return 0
-    return 1 if _is_logical(core) else 0.5 * (not core.has_spins)
+    if _is_logical(core):
+        return 3 if core.graph.num_variables <= tuning.PROBE_NODES else 1
+    return 0.5 * (not core.has_spins)
 
 
 def wait(core: Subproblem) -> float:
@@ -30,16 +33,20 @@ def ask(worker: Worker) -> None:
     store, root, patience = worker.store, worker.store.root, 0.0
     with root.clock.paused():
         solver = registry.configured("cpsat", {})
-    is_logical = _is_logical(worker.problem)
-    if is_logical and len(worker.problem.graph.unary) > tuning.SMALLER_CORE * len(store.whole.graph.unary):
-        # Elimination blurs clauses into tables, for which so small a gain does not make up.
-        worker = replace(worker, problem=store.whole)
+    graph = worker.problem.graph
+    if _is_logical(worker.problem) or not graph.num_factors:
+        patience = min(_FIRST_TURN * root.clock.seconds, _LONGEST_FIRST_TURN * root.time_limit)
+        # Elimination blurs clauses into tables, for which a small gain does not make up.
+        if len(graph.unary) > tuning.SMALLER_CORE * len(store.whole.graph.unary):
+            worker = replace(worker, problem=store.whole)
+    first_turn_end = root.clock.seconds + patience
 
     def pause() -> None:
         nonlocal patience
-        take_turn()
+        if root.clock.seconds >= first_turn_end:
+            take_turn()
         length = tuning.CPSAT_ROUND if root.threads > 1 else 0.5
-        patience = max(patience, length * (2 if is_logical or part.rows else store.hope) * root.clock.seconds)
+        patience = max(patience, length * store.hope * root.clock.seconds)
         part.time_limit = min(root.time_limit, root.clock.seconds + patience)
 
     for _ in worker.rounds():
@@ -55,8 +62,4 @@ def ask(worker: Worker) -> None:
 def _is_logical(core: Subproblem) -> bool:
     """Whether most of its factors only forbid, and so become clauses and cliques."""
     graph = core.graph
-    if not (graph.tables == np.inf).any():
-        return False
-    costly = starts_of((graph.tables > 0) & (graph.tables < np.inf))
-    only_forbids = costly[graph.table_offset + table_sizes(graph)] == costly[graph.table_offset]
-    return bool(only_forbids.sum() > _MOSTLY * graph.num_factors)
+    return bool((graph.tables == np.inf).any() and only_forbids(graph).sum() > _MOSTLY * graph.num_factors)

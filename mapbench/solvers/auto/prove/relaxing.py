@@ -1,6 +1,6 @@
 """The LP with cliques and the model's constraints, whose multipliers are a proof."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
 
 import numpy as np
@@ -32,8 +32,11 @@ def rounds(run: Run) -> Generator[None, None, None]:
     if not (run.rows or relaxation.has_triangle):
         return
     nonzeros = relaxation.polytope().matrix.nnz
-    methods = [proximal_rounds] * (nonzeros > _QUICK_SIMPLEX)
-    methods += [simplex_rounds] * (nonzeros <= _LARGEST_SIMPLEX and fits(_SIMPLEX_BYTES * nonzeros))
+    # Without tables the LP is the model's only bound, and often its solution.
+    is_quick = nonzeros <= _QUICK_SIMPLEX * (1 if run.graph.num_factors else 10)
+    methods: list[Callable[[Relaxation], Iterator[None]]] = [] if is_quick else [proximal_rounds]
+    if nonzeros <= _LARGEST_SIMPLEX and fits(_SIMPLEX_BYTES * nonzeros):
+        methods.append(partial(simplex_rounds, pivots_per_row=1.5) if is_quick else simplex_rounds)
     for method in methods:
         for _ in method(relaxation):
             run.pause()
