@@ -23,10 +23,11 @@ MAX_ENTRIES = 1 << 26
 MAX_LINKS = 1_000_000
 """The variables of all long constraints together."""
 SHORT, SHORT_PAIR = 64, 4096
-"""The most entries of a constraint that is one table; and of one over two variables."""
+"""A constraint with so few entries is always one table; and one over two variables."""
 FEW_SUMS = 0.1
 """For each of the model's variables. With more, a local search of the tables is mostly held up by them."""
-_AT_ONCE, _BYTES_PER_ENTRY = 1 << 20, 32
+_LARGEST, _BYTES_PER_ENTRY = 1 << 20, 32
+"""Entries of any constraint that is one table, and of all that are made at once."""
 _ADVICE = "auto, loc, milp and cpsat take them as they are"
 
 
@@ -96,10 +97,22 @@ class Slots:
         self.may_break = (rows.penalty > 0) & ((self.least < rows.lower) | (self.most > rows.upper))
 
     def long_rows(self) -> tuple[Ints, int]:
-        """A mask of those that need a chain, and their slots in all."""
-        arities = np.diff(self.slot_start)
-        entries = np.exp2(np.bincount(self.row, np.log2(self.sizes), len(arities)).clip(max=30)).round()
+        """A mask of those that need a chain, and their slots in all.
+
+        A link has a table over two sums. So where there are many sums, one whole table may be smaller.
+        """
+        rows, arities = self.constraints, np.diff(self.slot_start)
+
+        def products(owners: Ints, factors: Ints) -> Floats:
+            return np.exp2(np.bincount(owners, np.log2(factors), len(arities)).clip(max=30)).round()
+
+        entries = products(self.row, self.sizes)
         is_long = self.may_break & (arities > 1) & (entries > np.where(arities == 2, SHORT_PAIR, SHORT))
+        row = rows.row_of_terms()
+        terms = np.stack([row, np.abs(rows.coefficients)])[:, (is_long & (entries <= _LARGEST))[row]]
+        kinds, counts = np.unique(terms, axis=1, return_counts=True)
+        sums = np.minimum(products(kinds[0].astype(np.int64), counts + 1), self.most - self.least + 1)
+        is_long &= (entries > _LARGEST) | (16 * entries > sums**2)
         return is_long, int(arities[is_long].sum())
 
     def values(self, slots: Ints, size: int) -> Floats:
@@ -125,7 +138,7 @@ def _alike(rows: Slots, chosen: Ints) -> Iterator[tuple[Ints, list[int]]]:
         slots = rows.slot_start[chosen[kind], None] + np.arange(kinds[kind[0], 0])
         for group in _groups(rows.sizes[slots]):
             shape = rows.sizes[slots[group[0]]].tolist()
-            step = max(1, _AT_ONCE // math.prod(shape))
+            step = max(1, _LARGEST // math.prod(shape))
             for first in range(0, len(group), step):
                 yield chosen[kind[group[first : first + step]]], shape
 
@@ -168,10 +181,12 @@ class _Tables:
             first = np.flatnonzero(np.append(True, (scopes[1:] != scopes[:-1]).any(axis=1)))
             broken, scopes = np.logical_or.reduceat(broken, first), scopes[first]
             weights, cost = np.ones(len(first)), math.inf
-        tables = np.empty(len(scopes), np.int64)
-        for group in _groups(np.packbits(broken, axis=1)):
-            self.spend(broken.shape[1])
-            tables[group] = self._table(np.where(broken[group[0]], cost, 0.0))
+        bits = np.packbits(broken, axis=1)
+        _, firsts, kinds = np.unique(
+            bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True
+        )
+        self.spend(len(firsts) * broken.shape[1])
+        tables = np.array([self._table(entries) for entries in np.where(broken[firsts], cost, 0.0)])[kinds]
         self._factors.append((np.full(len(scopes), len(shape)), scopes.ravel(), tables, weights))
 
     def add_chain(self, row: int) -> None:

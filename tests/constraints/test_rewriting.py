@@ -49,6 +49,14 @@ def test_no_sum_overlooks_a_cutoff_that_penalties_reach():
             summed(model)
 
 
+def test_a_knapsack_with_many_sums_is_one_table():
+    weights, choices = np.random.default_rng(0).random(16), np.indices([2] * 16).reshape(16, -1)
+    model = mb.Model.from_factors([2] * 16, [])
+    model = model.subject_to([mb.Linear({(v, 1): w for v, w in enumerate(weights)}, upper=4)])
+    assert rewriting.rewritten(model).model.num_factors == 1
+    assert mb.log_partition(model) == pytest.approx(math.log(np.count_nonzero(weights @ choices <= 4)))
+
+
 def test_a_long_clause_shares_its_tables():
     count = 10_000
     model = mb.Model.from_costs(np.arange(count, 0, -1)[:, None] * [0, 1], [], np.zeros((2, 2)))
@@ -64,3 +72,11 @@ def test_tables_beyond_the_limit_are_refused_with_a_solver_that_needs_none():
     model = model.subject_to([mb.Linear({(v, 1): w for v, w in enumerate(weights)}, upper=10)])
     with pytest.raises(mb.UnsupportedModelError, match=r"limit .* milp"):
         rewriting.rewritten(model, 10**5)
+
+
+@pytest.mark.parametrize("consistency", ["forbid", "penalty"])
+def test_the_pairwise_form_keeps_constraints(consistency):
+    model = mb.Model.from_qubo(-np.eye(8)).subject_to([mb.Linear({(v, 1): 1 for v in range(8)}, upper=3)])
+    form = mb.to_pairwise(model, consistency)
+    assert [form.model.energy(form.lift(np.arange(8) < k)) for k in (3, 4)] == [-3, math.inf]
+    assert model.energy(form.project(mb.solve(form.model).assignment)) == -3

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mapbench.model.arrays import Ints
-from mapbench.model.rewriting import FEW_SUMS
+from mapbench.model.rewriting import FEW_SUMS, SHORT
 from mapbench.result import BoundSource
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove import cpsat_task as cpsat
@@ -40,12 +40,12 @@ _ROW_TASKS = (
 
 
 def tasks_for(run: Run, tasks: Sequence[Task]) -> list[Task]:
-    """Where each constraint is one table, those tasks lose nothing."""
+    """Where each constraint is one small table, those tasks lose nothing."""
     source, model = run.source, run.model
     sums = model.num_variables - source.num_variables
-    if run.rows is None and not sums:
-        is_pairwise = np.diff(model.scope_start[source.num_factors :]).max(initial=0) <= 2
-        return [*tasks] if is_pairwise else [*tasks, _on_rows(_WEIGHTING)]
+    arity = np.diff(model.scope_start[source.num_factors :]).max(initial=0)
+    if run.rows is None and not sums and arity <= math.log2(SHORT):
+        return [*tasks] if arity <= 2 else [*tasks, _on_rows(_WEIGHTING)]
     has_pairs = source.max_arity > 1 and source.cardinalities.max() == 2
     own = [_on_rows(task) for task in _ROW_TASKS if has_pairs or task.name != "swaps"]
     if run.rows:
