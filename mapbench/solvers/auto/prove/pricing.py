@@ -25,7 +25,7 @@ def rounds(run: Run) -> Generator[None, None, None]:
     broken = [] if labels is None else [r for r in rows.broken(labels) if rows.penalty[r] == math.inf]
     if labels is None or len(broken) != 1:
         return
-    (row,), lines = broken, {}
+    (row,), lines = broken, dict[bool, tuple[float, float]]()
     sign, side = (1, rows.upper[row]) if rows.sums(labels)[row] > rows.upper[row] else (-1, rows.lower[row])
     largest = np.abs(rows.coefficients[rows.start[row] : rows.start[row + 1]]).max(initial=1)
     price = (graph.unary.max(where=graph.unary < np.inf, initial=0) or 1.0) / largest
