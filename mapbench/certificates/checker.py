@@ -72,9 +72,11 @@ def _checked(model: Model, certificate: Certificate) -> Verification:
     def bound_in(units: Units) -> Exact:
         one = 1 << units.bits
         precision = int(Fraction(allowed_gap) * one / 2) if energy < math.inf else 0
-        checker = Checker(2 * math.ceil(excess * one) + 1024, precision, iter(nodes))
         whole, step = whole_problem(model, units), math.gcd(*units.integers(units.of(penalties_of(model))))
-        proved = rounded_up(checker.bound(priced(model, prices, units) if prices else whole), whole, step)
+        start, headroom = priced(model, prices, units) if prices else whole, math.ceil(excess * one)
+        if prices and start.sum_of_minima < whole.sum_of_minima < math.inf:
+            headroom += whole.sum_of_minima - start.sum_of_minima
+        proved = rounded_up(Checker(2 * headroom + 1024, precision, iter(nodes)).bound(start), whole, step)
         bound = math.inf if proved == math.inf else Fraction(proved, one) + Fraction(model.constant)
         return math.inf if bound > costs.highest else bound
 
@@ -91,7 +93,8 @@ def _checked(model: Model, certificate: Certificate) -> Verification:
         bound = bound_in(QuickUnits.reaching(costs.largest_sum))
     # Coarse units only lower a bound, so they serve wherever they bear out the claim, which was rounded down.
     if bound < least or (bound < most and status(bound) != status(most)):
-        bound = bound_in(Units.holding(costs.smallest))
+        # A multiplier's rounding is multiplied by coefficients of up to 2^53.
+        bound = bound_in(Units(Units.holding(costs.smallest).bits + 53 * bool(prices)))
 
     if status(bound) == Status.INFEASIBLE:
         return Verification(True, Status.INFEASIBLE, lower_bound=math.inf)

@@ -49,6 +49,6 @@ def survey(model: Model) -> Survey:
         is_whole = is_whole and bool((sizes == np.floor(sizes)).all())
         smallest, largest = sizes.min(initial=smallest), sizes.max(initial=largest)
     variables = np.append(model.scope_variables, model.constraints.variables if model.constraints else [0])
-    degree = int(np.bincount(variables).max())
+    degree = int(np.bincount(variables).max(initial=0))
     floor, highest = Fraction(exact_sum(minima)), Fraction(exact_sum(maxima))
     return Survey(floor, highest, is_whole, smallest, 2 * (degree + 2) * largest)
