@@ -100,14 +100,14 @@ def _kinds(program: IntegerProgram) -> NDArray[np.str_]:
     sizes, weights = np.diff(matrix.indptr), abs(matrix).sum(axis=1)
     negated = (weights - matrix.sum(axis=1)) // 2
     fewest, most = program.lower + negated, program.upper + negated
-    cases = [
-        (weights != sizes, "linear"),
-        ((fewest == 1) & (most == 1), "exactly_one"),
-        ((fewest == 1) & (most >= sizes), "bool_or"),
-        ((fewest <= 0) & (most == sizes - 1), "not_all"),
-        ((fewest <= 0) & (most == 1), "at_most_one"),
-    ]
-    return np.select(*zip(*cases, strict=True), "linear")
+    cases = {
+        "linear": weights != sizes,
+        "exactly_one": (fewest == 1) & (most == 1),
+        "bool_or": (fewest == 1) & (most >= sizes),
+        "not_all": (fewest <= 0) & (most == sizes - 1),
+        "at_most_one": (fewest <= 0) & (most == 1),
+    }
+    return np.select(list(cases.values()), list(cases), "linear")
 
 
 def _is_logical(program: IntegerProgram, kinds: NDArray[np.str_]) -> bool:

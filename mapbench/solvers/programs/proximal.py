@@ -68,5 +68,5 @@ def _typical_cost(run: Run, costs: Floats) -> float:
     high = float(np.quantile(costs[costs > 0], 0.95)) if costs.any() else 1.0
     if run.best is None:
         return high
-    paying = np.count_nonzero(run.graph.unary[run.graph.unary_start[:-1] + run.best])
+    paying = int(np.count_nonzero(run.graph.unary[run.graph.unary_start[:-1] + run.best]))
     return min(high, run.best_cost / (paying or max(1, run.graph.num_variables))) or high

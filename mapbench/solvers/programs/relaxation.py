@@ -171,7 +171,7 @@ class Relaxation:
         fixed, count, factor = (graph.scope, self.run.incidence, z, labels, reaches, by, paths, pool), 0, 0
         while factor < factors:
             check()
-            count, factor = separate(*fixed, count, factor, 1 << 21)
+            count, factor, _ = separate(*fixed, count, factor, 1 << 21)
         start = pool.start[: count + 1]
         terms = pool.terms[: start[-1]].astype(np.int64) + len(graph.unary)
         return sparse.csr_array((np.ones(len(terms)), terms, start), (count, len(self._keys)))

@@ -5,19 +5,24 @@ from functools import partial
 
 import numpy as np
 
+from mapbench.kernels.factor_graph import table_sizes
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
+from mapbench.solvers.programs.sizes import only_forbids
 from mapbench.solvers.run import Run
 from mapbench.spare_memory import fits
 
-_MOST_ENTRIES = 16_000_000
-"""Of the tables, each of which is read whole."""
+_MOST_ENTRIES, _MOST_COSTLY_ENTRIES = 16_000_000, 200_000
+"""Of all tables, which are read whole; and of those with costs, where each takes a column."""
 _QUICK_SIMPLEX, _LARGEST_SIMPLEX = 40_000, 1_000_000
 """Nonzeros: where it ends about as soon as the first-order method; and where it still takes its turns."""
 _SIMPLEX_BYTES = 600
 
 
 def share(problem: Subproblem) -> float:
-    return float(problem.size <= _MOST_ENTRIES and bool((problem.graph.tables == np.inf).any()))
+    graph = problem.graph
+    if problem.size > _MOST_ENTRIES or not (graph.tables == np.inf).any():
+        return 0
+    return float(table_sizes(graph)[~only_forbids(graph)].sum() <= _MOST_COSTLY_ENTRIES)
 
 
 def rounds(run: Run) -> Generator[None, None, None]:
