@@ -84,7 +84,7 @@ def test_every_solver_answers(name):
     [
         ("icm", "start:normal_form"),
         ("trws", "run:incidence_of"),
-        ("lp", "programs.lp:local_polytope"),
+        ("lp", "programs.relaxation:local_polytope"),
         ("milp", "programs.milp:_problem"),
         ("milp", "programs.highs:run_highs"),
         ("cpsat", "programs.cpsat:_model"),
