@@ -82,8 +82,8 @@ class Account:
         self.gained_at = total_work if merit > 0 else self.gained_at
         self.led_at = total_work if gains.energy > before.energy else self.led_at
         pace = min(1.0, (gains.gap - before.gap) / tuning.GOOD_PACE)
-        # On one core the searches wait for all that a proof takes, so it gets no benefit of the doubt.
-        self.pace = pace if pace < self.pace and root.threads == 1 else (self.pace + pace) / 2
+        # The searches wait for all that a proof takes, so it gets no benefit of the doubt.
+        self.pace = pace if pace < self.pace else (self.pace + pace) / 2
         return True
 
     def summary(self) -> dict[str, Any]:
@@ -110,12 +110,15 @@ def share_out(accounts: list[Account], store: Store, total_work: float) -> None:
             leads = account.led_at == last_lead > 0
             least = min(account.share, tuning.LEADING_SHARE) if leads else tuning.LEAST_SHARE * account.share
             account.share = max(tuning.LEADING_SHARE * account.merit / highest, least)
-    # A proof can use only one core, so with several it takes less from the searches.
-    together = (sum(account.share for account in searches) or 1.0) * min(2, store.root.threads)
     # On few variables the prover's first node is soon over, and leaves every task a much better problem.
     core = store.core
     is_opening = store.nodes <= 1 and core.graph.num_variables <= tuning.PROBE_NODES and not core.has_spins
+    claims = {}
     for account in running:
         if account.task.proves:
             pace = 1.0 if is_opening and account.task.name == "prover" else account.pace
-            account.share = together * account.first_share * max(2 * pace, hope)
+            claims[account] = account.first_share * max(2 * pace, hope)
+    together = sum(account.share for account in searches) or 1.0
+    # The proofs divide the strongest claim, so that one more of them takes nothing from the searches.
+    for account, claim in claims.items():
+        account.share = together * claim * max(claims.values()) / sum(claims.values())

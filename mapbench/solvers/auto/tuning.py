@@ -123,6 +123,8 @@ FIRST_GROWTH, FAST_GROWTH, SLOW_GROWTH = 4, 2, 1.12
 """Of anneals: while short; while each beats all recombination; and otherwise, so that ten are of a kind."""
 LONG_ANNEAL, MOST_ANNEAL = 400, 1e8
 """Sweeps: enough to pay for a recombination, or for 32 replicas of spins twice as many; and the most."""
+REHEAT_PATIENCE, LONGEST_REHEAT = 0.5, 3000
+"""Of an anneal's sweeps, that reheats of its result may fail for; and the sweeps beyond which more are better."""
 FIRST_REGION_BUCKET = 1 << 8
 """Regions of this width cost no more than finding their order. They widen when they gain nothing."""
 ANNEAL_SHARE = 0.88

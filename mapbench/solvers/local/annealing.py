@@ -22,6 +22,8 @@ from mapbench.solvers.run import Run
 
 _SAMPLED_VARIABLES = 300
 _SWEEPS_AT_ONCE = 1 << 16
+_REHEAT = (0.5, 0.68)
+"""Of the couplings' scale, where a full anneal starts at 0.85."""
 _WARMTH = 0.4
 """A spin's temperature goes with this power of its couplings' size, or hubs would freeze first."""
 
@@ -117,8 +119,23 @@ class Chain:
         labels = self.cooled(labels, temperatures)
         return descend(self.run, labels) != StopReason.TIME_LIMIT and self.is_complete
 
+    def reheated(self, spins: Ints, sweeps: int) -> Ints:
+        """Spins that are no worse, from an anneal that starts warm enough to move clusters but not to melt."""
+        assert self.population
+        hot, cold = self._scale * self.run.rng.uniform(*_REHEAT), self.natural_temperatures()[1]
+        self._cool(labels_of(spins, self.run.graph), Cooling(hot, cold, sweeps), 0.95)
+        return self.population.best(not self.run.out_of_time, spins)
+
     def cooled(self, labels: Ints, temperatures: Floats | Cooling, share: float = 0.95) -> Ints:
         """The labels after a sweep at each temperature, or fewer to fit this share of the time left."""
+        self._cool(labels, temperatures, share)
+        return (
+            labels_of(self.population.best(not self.run.out_of_time), self.run.graph)
+            if self.population
+            else labels
+        )
+
+    def _cool(self, labels: Ints, temperatures: Floats | Cooling, share: float) -> None:
         run, count, total = self.run, len(labels), len(temperatures) * len(labels)
         if self.population:
             self.population.start(labels, len(temperatures))
@@ -139,7 +156,6 @@ class Chain:
             self.is_complete &= update == reached
             if update == total:
                 break
-        return labels_of(self.population.best(not run.out_of_time), run.graph) if self.population else labels
 
     @cached_property
     def _forbidden_price(self) -> float:

@@ -45,13 +45,15 @@ class Population:
                     words ^= (((words >> better) ^ (words >> worse)) & 1) << worse
         return first + count
 
-    def best(self, has_time: bool) -> Ints:
-        """The spins of the best replica, with what is better in the others."""
+    def best(self, has_time: bool, into: Ints | None = None) -> Ints:
+        """The spins of the best replica, or else `into`, with what is better in the others."""
         words = self._replicas.words
         if has_time:
             sweep_replicas(self._replicas, np.zeros(3), 0, 3 * len(words))
         best, *others = np.argsort(self._scores()).tolist()
         spins = (2 * ((words >> best) & 1)).astype(np.int8) - 1
+        if into is not None:
+            spins, others = into.copy(), [best, *others]
         room = np.empty(len(words), np.uint32), np.zeros(len(words), bool)
         for lane in others[: has_time * self._updates // (_SWEEPS_A_MIXTURE * len(words))]:
             take_better_clusters(self._graph, words, lane, spins, *room)

@@ -22,7 +22,12 @@ class AnnealLengths:
         self._run, self._long, self._seconds_a_sweep = run, long, 0.0
         self.last, self.growth = tuning.FIRST_ANNEAL / tuning.FIRST_GROWTH, float(tuning.FIRST_GROWTH)
 
-    def annealed(self, tournament: Tournament, anneal: Callable[[int], Solution]) -> Solution | None:
+    def annealed(
+        self,
+        tournament: Tournament,
+        anneal: Callable[[int], Solution],
+        polish: Callable[[Solution], Solution] = lambda same: same,
+    ) -> Solution | None:
         """None if it was too short to be worth a recombination."""
         run, began = self._run, self._run.clock.seconds
         sweeps = min(self.growth * self.last, tuning.MOST_ANNEAL)
@@ -37,5 +42,5 @@ class AnnealLengths:
         self.growth = (
             tuning.FAST_GROWTH if not champion or solution.cost < champion.cost else tuning.SLOW_GROWTH
         )
-        tournament.long_anneals.append(solution)
+        tournament.long_anneals.append(solution := polish(solution))
         return solution

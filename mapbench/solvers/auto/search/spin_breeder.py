@@ -123,7 +123,16 @@ class AnnealingBreeder(SpinBreeder):
         def anneal(sweeps: int) -> Solution:
             return self._scored(spins_of(_annealed(self.chain, sweeps)), "annealing")
 
-        return self.lengths.annealed(tournament, anneal)
+        return self.lengths.annealed(tournament, anneal, self.polished)
+
+    def polished(self, solution: Solution) -> Solution:
+        """Reheat until that has failed for as many sweeps as an anneal has."""
+        budget = idle = self.lengths.last * tuning.REHEAT_PATIENCE
+        sweeps = round(min(self.lengths.last / 4, tuning.LONGEST_REHEAT))
+        while idle > 0 and not self.run.out_of_time:
+            before, solution = solution, self._scored(self.chain.reheated(solution.values, sweeps), "reheats")
+            idle = budget if solution.cost < before.cost - 1e-9 * abs(before.cost) else idle - sweeps
+        return solution
 
     def _solved(self, clusters: Run) -> tuple[Ints, bool]:
         """Clusters too entangled to eliminate are annealed, for a tenth of a parent's work."""
