@@ -7,7 +7,9 @@ called through their interfaces for grids; the solvers `pymaxflow` and `gco` tak
 
 import functools
 import math
+import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -125,6 +127,25 @@ def mincut() -> Iterator[Row]:
         yield compare(", ".join(map(str, case)), grid, "mincut", pymaxflow(grid))
 
 
+def certificate() -> Iterator[Row]:
+    """Certifying and checking a 1024×1024 segmentation, in multiples of the cut's time."""
+    for case in SEGMENTATIONS[1::3]:
+        model = segmentation(*case, side=1024).model()
+        cut = functools.partial(mb.solve, model, "mincut", threads=1)
+        proof, seconds = cut(certificate=True).certificate, best_seconds(cut)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "proof.json"
+            actions = {
+                "certify": functools.partial(cut, certificate=True),
+                "save": functools.partial(proof.save, path),
+                "verify": functools.partial(mb.verify, model, proof),
+                "verify from the file": functools.partial(mb.verify, model, path),
+            }
+            row: Row = {"instance": ", ".join(map(str, case)), "cut s": seconds}
+            row |= {name: best_seconds(action, 1) / seconds for name, action in actions.items()}
+            yield row | {"MB": path.stat().st_size >> 20, "status": mb.verify(model, path).status}
+
+
 def expansion() -> Iterator[Row]:
     """expansion beside GCO on stereo, 16 labels and 10^5 pixels (truncation, smoothness), on one thread."""
     for case in STEREO:
@@ -150,4 +171,4 @@ def auto() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_chosen(__doc__, {"mincut": mincut, "expansion": expansion, "auto": auto})
+    run_chosen(__doc__, {part.__name__: part for part in (mincut, certificate, expansion, auto)})

@@ -44,13 +44,15 @@ def measure(name: str, model: mb.Model, reference: float | None, arguments: argp
     if reference is None:
         assert peer is not None
         reference = peer.energy
-    # The first run compiles, and is not reported.
-    for _ in range(2):
-        result = mb.solve(model, arguments.solver, threads=1, time_limit=arguments.time_limit, seed=0)
+    result = mb.solve(model, arguments.solver, threads=1, time_limit=arguments.time_limit, seed=0)
+    closed = (point.seconds for point in result.trace if point.lower_bound >= (1 - 1e-3) * point.energy)
     row |= {
         "energy - reference": f"{result.energy - reference:+.0f}",
-        "s to 1%": seconds_to(result, reference + 0.01 * abs(reference)),
         "s to reference": seconds_to(result, reference),
+        "s to a gap of 0.1%": next(closed, "-"),
+        "s to proof": result.seconds
+        if result.status == "optimal"
+        else f"gap {result.gap / result.energy:.3%}",
     }
     if peer is not None:
         row |= {

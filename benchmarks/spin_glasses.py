@@ -112,18 +112,27 @@ def proofs() -> Iterator[Row]:
             "verify s": time.perf_counter() - began,
         }
         yield {"instance": f"{family} 80×80, couplings to {coupling}", **_reached(result), **checked}
-    for shape in ((50, 100), (100, 200)):
-        result = mb.solve(mb.generate("torus", "pm-j", shape=shape, seed=16), time_limit=20)
-        yield {"instance": f"±J torus {shape[0]}×{shape[1]}", **_reached(result)}
+
+
+def tori() -> Iterator[Row]:
+    """Proofs of large tori, in 60 s on every core."""
+    for potential, shape, seed in [
+        ("gaussian", (200, 200), 0),
+        ("gaussian", (500, 500), 0),
+        ("gaussian", (500, 500), 1),
+        ("pm-j", (100, 200), 1),
+    ]:
+        result = mb.solve(mb.generate("torus", potential, shape=shape, seed=seed), time_limit=60)
+        yield {"instance": f"{potential} {shape[0]}×{shape[1]}, seed {seed}", **_reached(result)}
 
 
 def _reached(result: mb.Result) -> Row:
-    proof = result.seconds if result.status == "optimal" else f"gap {result.gap / abs(result.energy):.2%}"
+    proof = result.seconds if result.status == "optimal" else f"gap {result.gap:.3g}"
     return {"s to final energy": seconds_to(result, result.energy + 1e-6), "s to proof": proof}
 
 
 if __name__ == "__main__":
     run_chosen(
         __doc__,
-        {"loc": loc, "auto": auto, "annealing": annealing, "elimination": elimination, "proofs": proofs},
+        {part.__name__: part for part in (loc, auto, annealing, elimination, proofs, tori)},
     )
