@@ -8,7 +8,7 @@ from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove import cpsat_task as cpsat
 from mapbench.solvers.auto.prove import dense, dense_packing, prover, relaxing, sdp_task, soft_search
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
-from mapbench.solvers.auto.search import balls, label_breeder, large_regions, spin_breeder
+from mapbench.solvers.auto.search import balls, label_breeder, large_regions, reheats, spin_breeder
 from mapbench.solvers.auto.search.plain import eliminate, in_rounds, solver
 from mapbench.solvers.auto.task import Task, Worker
 from mapbench.solvers.cuts import shortlist
@@ -90,11 +90,12 @@ TASKS = (
     Task("packing", in_rounds("packing", packing.rounds), lambda p: 2 * p.is_packing, wait=8, **_SEARCH),
     Task("bp", solver("bp", listens=False), _general_share, wait=16),
     Task("anneals", _anneal, _anneal_share, "breeder", wait=_anneal_wait, is_lumpy=True, **_SEARCH),
+    Task("reheats", reheats.improve, lambda p: tuning.REHEAT_SHARE * p.has_spins, "annealing", wait=lambda p: 4 + _anneal_wait(p), **_SEARCH),
     Task("vns", in_rounds("vns", vns.rounds), _general_share, wait=32, **_SEARCH),
     Task("quenches", label_breeder.breed_by_quenching, _quench_share, "breeder", "searched", wait=30),
     Task("loc", balls.improve, 0.3, wait=7, **_POLISH),
     Task("regions", large_regions.improve, 0.3, "breeder", wait=16, **_POLISH),
-    Task("elimination", eliminate, 2, "order", "searched", wait=400, is_finite=True),
+    Task("elimination", eliminate, lambda p: 0.25 if p.has_spins else 2, "order", "searched", wait=400, is_finite=True),
     Task("dense search", dense.search, dense.share, "icm", "core", wait=_proof_wait, proves=True),
     Task("sdp", sdp_task.prove, sdp_task.share, on="core", wait=_proof_wait, proves=True),
     Task("branch-and-bound", soft_search.search, soft_search.share, on="core", wait=20, proves=True),

@@ -73,12 +73,14 @@ WORTH_DROPPING = 0.2
 """The share of the labels that makes it better to shrink the problem now than to go on raising its bound."""
 PROXIMAL_STEP = 15.0
 """In units of one over the typical coupling."""
-FEWEST_STEPS, MOST_STEPS, WORK_PER_CYCLE = 8, 128, 16
+FEWEST_STEPS, MOST_STEPS, WORK_PER_CYCLE = 8, 128, 12
 """Of a round. Between these they balance its search for cycles, in whose units a step costs so much."""
 STILL = 1e-9
 """In that step's units. A cycle whose links have all moved less sits out a round."""
-USUAL_REACH, FIRST_REACH, LONGEST_REACH = 10, 6, 200
+USUAL_REACH, FIRST_REACH, LONGEST_REACH = 5, 6, 600
 """Of that search, in edges. It costs the square of its reach, so only a few go far."""
+LEAST_EFFORT = 0.1
+"""Of the search from an edge with no slack, beside one with the mean slack."""
 MOST_CYCLE_FACTORS = 500_000
 """Beyond this the pool takes gigabytes."""
 FEWEST_FUSED = 500
@@ -123,6 +125,7 @@ FIRST_GROWTH, FAST_GROWTH, SLOW_GROWTH = 4, 2, 1.12
 """Of anneals: while short; while each beats all recombination; and otherwise, so that ten are of a kind."""
 LONG_ANNEAL, MOST_ANNEAL = 400, 1e8
 """Sweeps: enough to pay for a recombination, or for 32 replicas of spins twice as many; and the most."""
+FIRST_REHEAT, REHEAT_GROWTH, REHEAT_SHARE = 150, 1.2, 1.5
 REHEAT_PATIENCE, LONGEST_REHEAT = 0.5, 3000
 """Of an anneal's sweeps, that reheats of its result may fail for; and the sweeps beyond which more are better."""
 FIRST_REGION_BUCKET = 1 << 8

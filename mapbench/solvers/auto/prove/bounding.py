@@ -94,7 +94,7 @@ class OpenNode:
             look, earlier = 2 * look, bound
 
     def add_cycles(self, narrow: Callable[[CycleRelaxation], None] | None = None) -> Outcome:
-        """`narrow` is given the relaxation whenever that has settled nearly everywhere, and slowed."""
+        """`narrow` is given the relaxation whenever that has settled nearly everywhere."""
         problem, worker, is_root = self.problem, self.worker, self.depth == 0
         relaxation = CycleRelaxation(
             problem.graph, problem.incidence, worker.best(problem), self.ceiling, problem.cycles
@@ -112,7 +112,7 @@ class OpenNode:
             gained = history[-1] - history[2 * len(history) // 3]
             is_slow = not gained > patience * (self.target - history[-1])
             stalled = is_due and is_slow and rounds >= tuning.FEWEST_CYCLE_ROUNDS * (1 + is_root / 2)
-            if narrow and is_due and relaxation.is_mostly_still and 0 < gained < 3 * (self.target - bound):
+            if narrow and is_due and relaxation.is_mostly_still and bound < self.target:
                 narrow(relaxation)
             if history[-1] >= self.target or is_due:
                 self.problem = replace(problem, cycles=relaxation.state())

@@ -19,12 +19,7 @@ class CycleDual:
         self._lengths = np.diff(self._dual.cycle_start)
 
     def slacks(self, labels: Ints) -> Floats:
-        dual, links, reduced = self._dual, self._relaxation.links(labels), self._relaxation.reduced_costs()
-        sums = np.add.reduceat(
-            links[dual.terms >> 1] != dual.terms & 1, dual.cycle_start[:-1], dtype=np.int64
-        )
-        shares = np.repeat(dual.multipliers * (sums - 1) / self._lengths, self._lengths)
-        return reduced * links - np.minimum(reduced, 0) + np.bincount(dual.terms >> 1, shares, len(links))
+        return self._relaxation.slacks(labels)
 
     def narrowed(self, inside: Ints, fresh: Ints) -> Narrowed:
         """Cycles that leave the regions are charged to the tables. A region finds its own again."""

@@ -68,8 +68,10 @@ class CycleRelaxation:
         """One round. The closer `labels` are to optimal, the fewer searches it needs."""
         self.count, factor, searched = drop_unused(self.pool, self.count), 0, 0
         tolerance = max(1e-13, 0.02 * float(np.abs(self.z - self.links(labels)).max()))
-        chances = run.rng.random(self.graph.num_factors) + 1e-9
-        reaches = np.minimum(tuning.USUAL_REACH / np.sqrt(chances), self.reach).astype(np.int64)
+        # Violated cycles run mostly where the labels' gap lies.
+        slacks = self.slacks(labels)[: self.graph.num_factors].clip(0)
+        effort = tuning.LEAST_EFFORT + slacks / (slacks.mean() or 1)
+        reaches = np.minimum(tuning.USUAL_REACH * np.sqrt(effort / (run.rng.random(len(effort)) + 1e-9)), self.reach).astype(np.int64)
         fixed = (
             self.graph.scope,
             self.incidence,
@@ -103,6 +105,14 @@ class CycleRelaxation:
     def reduced_costs(self) -> Floats:
         """Of each link's z, with the cycles' multipliers taken off."""
         return self.unit * (self.z - 0.5 - self.shifted)
+
+    def slacks(self, labels: Ints) -> Floats:
+        """The labels' gap, as a share for each link."""
+        start, links, reduced = self.pool.start[: self.count + 1], self.links(labels), self.reduced_costs()
+        terms, lengths = self.pool.terms[: start[-1]], np.diff(start)
+        sums = np.add.reduceat(links[terms >> 1] != terms & 1, start[:-1], dtype=np.int64)
+        shares = np.repeat(self.unit * self.pool.multipliers[: self.count] * (sums - 1) / lengths, lengths)
+        return reduced * links - np.minimum(reduced, 0) + np.bincount(terms >> 1, shares, len(links))
 
     def estimate(self) -> float:
         """The bound, but for rounding. `dual().bounds` gives one that can be relied on."""
