@@ -1,6 +1,7 @@
 """What a certificate holds, and its file. docs/certificates.md describes the format."""
 
 import base64
+import binascii
 import itertools
 import json
 from dataclasses import dataclass, field
@@ -85,7 +86,7 @@ def _unpacked(fields: dict[str, Any]) -> Any:
     """Also lays the cycles of version 1, which were a list each, end to end."""
     try:
         if fields.keys() == {"type", "shape", "base64"} and fields["type"] in _TYPES:
-            stored = base64.b64decode(fields["base64"], validate=True)
+            stored = binascii.a2b_base64(fields["base64"], strict_mode=True)
             return np.frombuffer(stored, fields["type"]).reshape(fields["shape"])
         if "cycles" in fields and "cycle_start" not in fields:
             fields["cycle_start"] = [0, *itertools.accumulate(map(len, fields["cycles"]))]

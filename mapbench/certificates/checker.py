@@ -8,11 +8,11 @@ from functools import partial
 
 from mapbench.certificates.certificate import Certificate
 from mapbench.certificates.fingerprint import mismatch
-from mapbench.certificates.problem import whole_problem
+from mapbench.certificates.problem import Problem, whole_problem
 from mapbench.certificates.rows import penalties_of, priced
 from mapbench.certificates.steps import Checker, rounded_up
 from mapbench.certificates.survey import survey
-from mapbench.certificates.units import InvalidProof, OutOfRoom, QuickUnits, Units, require
+from mapbench.certificates.units import FORBIDDEN, InvalidProof, OutOfRoom, QuickUnits, Units, require
 from mapbench.errors import InputError
 from mapbench.formats.text.paths import FilePath
 from mapbench.model import Model
@@ -64,19 +64,22 @@ def _checked(model: Model, certificate: Certificate) -> Verification:
         prices, nodes = nodes[0][0], [nodes[0][1:], *nodes[1:]]
     else:
         prices, model = None, rewritten(model).model
-    costs = survey(model)
+    costs = survey(model, raw := Problem.of(model))
     enough = energy if energy < math.inf else model.cutoff if model.cutoff < costs.highest else costs.highest
     excess = max(Fraction(), Fraction(enough) - costs.floor)
     allowed_gap = tolerance(excess, costs.is_whole)
 
     def bound_in(units: Units) -> Exact:
         one = 1 << units.bits
-        precision = int(Fraction(allowed_gap) * one / 2) if energy < math.inf else 0
-        whole, step = whole_problem(model, units), math.gcd(*units.integers(units.of(penalties_of(model))))
+        whole, precision, wanted = whole_problem(model, units, raw), 0, FORBIDDEN
+        if energy < math.inf:
+            precision = int(Fraction(allowed_gap) * one / 2)
+            wanted = math.ceil((energy - Fraction(model.constant)) * one) - precision
         start, headroom = priced(model, prices, units) if prices else whole, math.ceil(excess * one)
         if prices and start.sum_of_minima < whole.sum_of_minima < math.inf:
             headroom += whole.sum_of_minima - start.sum_of_minima
-        proved = rounded_up(Checker(2 * headroom + 1024, precision, iter(nodes)).bound(start), whole, step)
+        if (proved := Checker(2 * headroom + 1024, precision, iter(nodes)).bound(start, wanted)) < wanted:
+            proved = rounded_up(proved, whole, math.gcd(*units.integers(units.of(penalties_of(model)))))
         bound = math.inf if proved == math.inf else Fraction(proved, one) + Fraction(model.constant)
         return math.inf if bound > costs.highest else bound
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mapbench.certificates.certificate import Step
 from mapbench.certificates.inequalities import clique_prices, cycle_loads
-from mapbench.certificates.problem import Block, Problem, by_table, others
+from mapbench.certificates.problem import Block, Problem, by_table, minima_of, others
 from mapbench.certificates.units import FORBIDDEN, Table, indices, numbers, require
 from mapbench.model.arrays import Ints
 
@@ -24,7 +24,7 @@ class Rewritten:
         self._barred = np.where(is_barred, problem.unary, 0) if is_barred.any() else None
         """An entry with a forbidden label is forbidden."""
         if "messages" in step:
-            messages = units.of(numbers(step["messages"], len(problem.strides)))
+            messages = units.of(numbers(step["messages"], problem.message_start[-1]))
             self._messages = units.within(messages, int(problem.arities.max(initial=1)))
             self.unary = units.added(self.unary, problem.message_labels, messages)
         if len(step.get("cycles", ())):
@@ -59,7 +59,7 @@ def dual(problem: Problem, step: Step) -> tuple[int, int, Problem]:
     lowest = problem.lowest(rewritten.unary)
     bound, places, rises = rewritten.constant + units.total(lowest), [], []
     for block in rewritten.blocks():
-        minima = by_table(block.tables).min(axis=1)
+        minima = minima_of(block.tables)
         if (bound := bound + units.total(minima)) == FORBIDDEN:
             break
         for axis, labels in enumerate(block.labels if len(pairs) else ()):
@@ -98,7 +98,7 @@ def narrowed(problem: Problem, step: Step) -> Problem:
     messages[is_sent] = numbers(step["messages"], int(is_sent.sum()))
     rewritten, total = Rewritten(problem, {"messages": messages}), problem.units.total
     constant = problem.constant + total(problem.lowest(rewritten.unary)[~inside])
-    constant += sum(total(by_table(block.tables).min(axis=1)) for block in rewritten.blocks(~stays))
+    constant += sum(total(minima_of(block.tables)) for block in rewritten.blocks(~stays))
     return replace(problem, constant=constant, unary=rewritten.unary).only(inside, stays)
 
 

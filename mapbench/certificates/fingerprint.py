@@ -34,7 +34,7 @@ def mismatch(model: Model, claimed: dict[str, Any]) -> str | None:
     own = fingerprint(model)
     if own["sha256"] != claimed["sha256"]:
         return "it was made for other variables, factors or evidence"
-    count = len(_bit_patterns(model))
+    count = len(model.table_entries) + model.num_factors + 2 + model.num_constraints
     for first, second, period in zip(own["cost_sums"], claimed["cost_sums"], _PERIODS, strict=True):
         difference = (int(first, 16) - int(second, 16)) % 2**64
         if min(difference, 2**64 - difference) > _ULPS * int(_multipliers(count, period).sum()):
@@ -52,4 +52,4 @@ def _bit_patterns(model: Model) -> Any:
 
 def _multipliers(count: int, period: int) -> Any:
     # Odd, so that no change is multiplied away.
-    return 2 * (np.arange(count, dtype=np.uint64) % np.uint64(period)) + np.uint64(1)
+    return np.tile(np.arange(1, 2 * period, 2, dtype=np.uint64), count // period + 1)[:count]

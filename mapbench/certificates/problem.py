@@ -1,9 +1,10 @@
 """What a proof has left of a model, and the ways in which that gets smaller."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,11 @@ from mapbench.model.arrays import Floats, Ints, ranges_of, starts_of
 Factor = tuple[tuple[int, ...], Table]
 
 _BLOCK_ENTRIES = 1 << 16
+
+
+class _AsTheyAre(Units):
+    def of(self, values: Floats) -> Table:
+        return values
 
 
 class Block(NamedTuple):
@@ -34,6 +40,10 @@ class Block(NamedTuple):
 
 def by_table(tables: Table) -> Table:
     return tables.reshape(len(tables), -1)
+
+
+def minima_of(tables: Table) -> Table:
+    return tables.min(axis=tuple(range(1, tables.ndim)))
 
 
 def others(tables: Table, axis: int) -> dict[str, Any]:
@@ -59,21 +69,27 @@ class Problem:
     scope: Ints
     offset: Ints
     strides: Ints
-    """An entry of factor f is at `offset[f]` plus one of these for each variable, laid out as messages."""
+    picks: Ints | None
+    """An entry of factor f is at `offset[f]`, plus stride · pick for each variable of its scope.
+
+    The picks are laid out as messages. Until a label goes they are the labels themselves, and None.
+    """
     weights: Floats
     """NaN where the table is in `derived`; else it scales the table in `costs`."""
     costs: Floats
     derived: Table
 
     @classmethod
-    def of(cls, model: Model, units: Units) -> "Problem":
-        """Every factor of the model, however few variables it has, and no evidence. `keeping` tidies that."""
+    def of(cls, model: Model) -> "Problem":
+        """In floats, every factor however few variables it has, and no evidence. `keeping` tidies that."""
         sizes, scope = model.cardinalities.astype(np.int64), model.scope_variables.astype(np.int64)
-        none, count = units.of(np.zeros(0)), int(sizes.sum())
-        variables: Any = np.arange(len(sizes)), sizes, np.zeros(count, none.dtype)
-        places = model.table_start[model.table_index], _strides(model.scope_start, sizes[scope])
-        factors: Any = model.scope_start, scope, *places, model.weights, model.table_entries, none
-        return cls(units, 0, *variables, *factors)
+        variables: Any = np.arange(len(sizes)), sizes, np.zeros(sizes.sum())
+        places = model.table_start[model.table_index], _strides(model.scope_start, sizes[scope]), None
+        factors: Any = model.scope_start, scope, *places, model.weights, model.table_entries, np.zeros(0)
+        return cls(_AsTheyAre(0), 0, *variables, *factors)
+
+    def counted_in(self, units: Units) -> "Problem":
+        return replace(self, units=units, unary=units.of(self.unary), derived=units.of(self.derived))
 
     @cached_property
     def start(self) -> Ints:
@@ -118,22 +134,24 @@ class Problem:
 
     def blocks(self, chosen: Ints | None = None) -> Iterator[Block]:
         """All factors, or those of a mask."""
-        for factors, scopes in self._groups(chosen):
-            shape, slots = self.sizes[scopes[0]].tolist(), self.scope_start[factors]
-            column = (-1,) + (1,) * len(shape)
-            counts = [np.arange(size).reshape(column[: len(shape) - a]) for a, size in enumerate(shape)]
-            labels = [self.start[scopes[:, a]].reshape(column) + count for a, count in enumerate(counts)]
-            messages = [
-                self.message_start[slots + a].reshape(column) + count for a, count in enumerate(counts)
-            ]
-            places = sum(
-                (self.strides[message] for message in messages), self.offset[factors].reshape(column)
-            )
-            if math.isnan(self.weights[factors[0]]):
-                tables = self.derived[places]
-            else:
-                tables = self.units.of(self.weights[factors].reshape(column) * self.costs[places])
-            yield Block(factors, scopes, tables, labels, messages)
+        return itertools.starmap(self._block, self._groups(chosen))
+
+    def _block(self, factors: Ints, scopes: Ints) -> Block:
+        shape, labels, messages = self.sizes[scopes[0]].tolist(), [], []
+        column = (-1,) + (1,) * len(shape)
+        # numpy is quick only along the axis that varies fastest in memory, so that is a long one.
+        add = partial(np.add, order="F" if len(factors) > max(shape, default=0) else "C")
+        places, slots = self.offset[factors].reshape(column), self.scope_start[factors].reshape(column)
+        for axis, size in enumerate(shape):
+            count = np.arange(size).reshape(column[: len(shape) - axis])
+            labels.append(add(self.start[scopes[:, axis]].reshape(column), count))
+            messages.append(add(self.message_start[slots + axis], count))
+            picks = add(0 * slots, count) if self.picks is None else self.picks[messages[-1]]
+            places = add(places, self.strides[slots + axis] * picks)
+        if math.isnan(self.weights[factors[0]]):
+            return Block(factors, scopes, self.derived[places], labels, messages)
+        tables = self.units.of(self.weights[factors].reshape(column) * self.costs[places])
+        return Block(factors, scopes, tables, labels, messages)
 
     def _groups(self, chosen: Ints | None) -> Iterator[tuple[Ints, Ints]]:
         numbers = np.arange(len(self.weights))
@@ -169,26 +187,16 @@ class Problem:
 
     @cached_property
     def sum_of_minima(self) -> int:
-        minima = (self.units.total(by_table(block.tables).min(axis=1)) for block in self.blocks())
+        minima = (self.units.total(minima_of(block.tables)) for block in self.blocks())
         return self.constant + self.units.total(self.lowest(self.unary)) + sum(minima)
 
     def keeping(self, alive: Ints) -> "Problem":
         """With only the labels of this mask. A variable with one left goes, and so may its factors."""
         sizes = np.add.reduceat(alive, self.start[:-1], dtype=np.int64)
         require(sizes.all(), "a variable loses all its labels")
-        is_free, strides = sizes > 1, self.strides[alive[self.message_labels]]
-        is_open = np.repeat(is_free[self.scope], sizes[self.scope])
-        arities = self.count_in_scopes(is_free)
-        offset = self.offset + np.diff(starts_of(strides[~is_open])[starts_of(self.arities - arities)])
-        fixed = replace(
-            self,
-            sizes=sizes,
-            unary=self.unary[alive],
-            scope_start=starts_of(arities),
-            scope=self.scope[is_free[self.scope]],
-            offset=offset,
-            strides=strides[is_open],
-        )
+        is_free = sizes > 1
+        fixed = self if alive.all() and is_free.all() else self._restricted(alive, sizes)
+        arities = fixed.arities
         constant, places, values = self.constant, [np.zeros(0, np.int64)], [self.unary[:0]]
         for block in fixed.blocks(arities < 2):
             if block.labels:
@@ -199,6 +207,23 @@ class Problem:
         unary = self.units.added(fixed.unary, np.concatenate(places), np.concatenate(values))
         constant += self.units.total(unary[fixed.start[:-1][~is_free]])
         return replace(fixed, constant=constant, unary=unary).only(is_free, arities > 1)
+
+    def _restricted(self, alive: Ints, sizes: Ints) -> "Problem":
+        """A variable with one label left is taken out of its scopes."""
+        picks = ranges_of(0, self.sizes[self.scope]) if self.picks is None else self.picks
+        is_free, picks = sizes > 1, picks[alive[self.message_labels]]
+        is_open, arities = np.repeat(is_free[self.scope], sizes[self.scope]), self.count_in_scopes(is_free)
+        skips = starts_of(self.strides[~is_free[self.scope]] * picks[~is_open])
+        return replace(
+            self,
+            sizes=sizes,
+            unary=self.unary[alive],
+            scope_start=starts_of(arities),
+            scope=self.scope[is_free[self.scope]],
+            offset=self.offset + np.diff(skips[starts_of(self.arities - arities)]),
+            strides=self.strides[is_free[self.scope]],
+            picks=picks[is_open],
+        )
 
     def only(self, variables: Ints, factors: Ints) -> "Problem":
         """With the constant and the tables of these masks. No factor may reach outside the variables."""
@@ -211,7 +236,8 @@ class Problem:
             scope_start=starts_of(self.arities[factors]),
             scope=(np.cumsum(variables) - 1)[self.scope[slots]],
             offset=self.offset[factors],
-            strides=self.strides[np.repeat(slots, self.sizes[self.scope])],
+            strides=self.strides[slots],
+            picks=None if self.picks is None else self.picks[np.repeat(slots, self.sizes[self.scope])],
             weights=self.weights[factors],
         )
 
@@ -228,6 +254,7 @@ class Problem:
             scope=np.append(self.scope, scope),
             offset=np.append(self.offset, offset),
             strides=np.append(self.strides, _strides(starts, sizes)),
+            picks=None if self.picks is None else np.append(self.picks, ranges_of(0, sizes)),
             weights=np.append(self.weights, np.full(len(arities), np.nan)),
             derived=np.append(self.derived, self.units.within(entries)),
         )
@@ -239,7 +266,7 @@ def _strides(scope_start: Ints, sizes: Ints) -> Ints:
     for back in range(2, arities.max(initial=0) + 1):
         slots = scope_start[1:][arities >= back] - back
         steps[slots] = steps[slots + 1] * sizes[slots + 1]
-    return np.repeat(steps, sizes) * ranges_of(0, sizes)
+    return steps
 
 
 def allowed_by_evidence(model: Model) -> Ints:
@@ -248,6 +275,6 @@ def allowed_by_evidence(model: Model) -> Ints:
     return (observed < 0) | (observed == ranges_of(0, model.cardinalities))
 
 
-def whole_problem(model: Model, units: Units) -> Problem:
+def whole_problem(model: Model, units: Units, raw: Problem | None = None) -> Problem:
     """Without the model's constant."""
-    return Problem.of(model, units).keeping(allowed_by_evidence(model))
+    return (raw or Problem.of(model)).counted_in(units).keeping(allowed_by_evidence(model))

@@ -15,7 +15,7 @@ def priced(model: Model, step: Step, units: Units) -> Problem:
 
     Where a soft row is broken, that may pass its penalty. The most by which it can is taken off.
     """
-    problem, rows = Problem.of(model, units), model.free_constraints()
+    problem, rows = Problem.of(model).counted_in(units), model.free_constraints()
     given = numbers(step.get("multipliers", np.zeros(rows.num_rows)), rows.num_rows)
     given = np.where(np.isfinite(np.where(given > 0, rows.upper, rows.lower)), given, 0)
     sides = np.select([given > 0, given < 0], [rows.upper, rows.lower])

@@ -20,12 +20,13 @@ class Checker:
     """How much of a bound may be given up for speed."""
     nodes: Iterator[list[Step]]
 
-    def bound(self, problem: Problem) -> int:
+    def bound(self, problem: Problem, enough: int = FORBIDDEN) -> int:
         """A lower bound on the cost of every feasible assignment, from the next node and its children.
 
         Throughout, the lowest such cost is at least min(set_aside, that of the current problem).
+        A bound that is `enough` spares the first node's last passes.
         """
-        best, set_aside = problem.sum_of_minima, FORBIDDEN
+        first, best, set_aside = problem, -FORBIDDEN, FORBIDDEN
         steps = next(self.nodes, None)
         require(steps is not None, "a node of the proof is missing")
         for step in steps or ():
@@ -47,9 +48,11 @@ class Checker:
                 case "dual":
                     value, of_dropped, problem = duals.dual(problem, step)
                     best, set_aside = max(best, min(set_aside, value)), min(set_aside, of_dropped)
+                    if best >= enough:
+                        return best
                 case _:
-                    return max(best, min(set_aside, self.last_step(problem, step)))
-        return max(best, min(set_aside, problem.sum_of_minima))
+                    return max(best, first.sum_of_minima, min(set_aside, self.last_step(problem, step)))
+        return max(best, first.sum_of_minima, min(set_aside, problem.sum_of_minima))
 
     def last_step(self, problem: Problem, step: Step) -> int:
         match step["step"]:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapbench.certificates.problem import Problem, allowed_by_evidence, by_table
+from mapbench.certificates.problem import Problem, allowed_by_evidence
 from mapbench.certificates.rows import penalties_of
-from mapbench.certificates.units import Table, Units
 from mapbench.model import Model
-from mapbench.model.arrays import Floats, exact_sum, partial_sums
+from mapbench.model.arrays import exact_sum, partial_sums
 
 
 class Survey(NamedTuple):
@@ -27,27 +26,22 @@ class Survey(NamedTuple):
     """About the most that the tables of one variable can send it."""
 
 
-class _AsTheyAre(Units):
-    def of(self, values: Floats) -> Table:
-        return values
-
-
-def survey(model: Model) -> Survey:
+def survey(model: Model, raw: Problem | None = None) -> Survey:
     allowed, minima, maxima = allowed_by_evidence(model), [model.constant], [model.constant]
     penalties, has_evidence = penalties_of(model), not allowed.all()
     maxima += partial_sums(penalties)
     is_whole = bool((penalties == np.floor(penalties)).all())
     smallest, largest = penalties.min(initial=1, where=penalties > 0), penalties.max(initial=0)
-    for block in Problem.of(model, _AsTheyAre(0)).blocks():
+    for block in (raw or Problem.of(model)).blocks():
         counts = block.tables < math.inf
         if has_evidence:
             counts = reduce(np.logical_and, (allowed[labels] for labels in block.labels), counts)
         for sums, extreme, none in ((minima, np.min, math.inf), (maxima, np.max, -math.inf)):
-            found = extreme(by_table(np.where(counts, block.tables, none)), axis=1)
+            found = extreme(np.where(counts, block.tables, none), axis=tuple(range(1, counts.ndim)))
             sums += partial_sums(found[found != none])
-        sizes = abs(block.tables[counts & (block.tables != 0)])
+        sizes = np.where(counts, abs(block.tables), 0)
         is_whole = is_whole and bool((sizes == np.floor(sizes)).all())
-        smallest, largest = sizes.min(initial=smallest), sizes.max(initial=largest)
+        smallest, largest = np.where(sizes > 0, sizes, 1).min(initial=smallest), sizes.max(initial=largest)
     variables = np.append(model.scope_variables, model.constraints.variables if model.constraints else [0])
     degree = int(np.bincount(variables).max(initial=0))
     floor, highest = Fraction(exact_sum(minima)), Fraction(exact_sum(maxima))

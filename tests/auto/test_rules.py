@@ -37,7 +37,7 @@ def some_labels(problem, rng):
 
 def after_any_step(problem, rng, scale):
     """A bound on what the step sets aside, the problem that it leaves, and whether the optimum must stay."""
-    rows, messages = some_labels(problem, rng), scale * rng.normal(size=len(problem.strides))
+    rows, messages = some_labels(problem, rng), scale * rng.normal(size=problem.message_start[-1])
     variables = problem.variables(rows[:, 0])
     match rng.integers(7):
         case 6:
