@@ -44,8 +44,8 @@ def _quench_share(problem: Subproblem) -> float:
 
 
 def _proof_wait(problem: Subproblem) -> float:
-    """On spins and images, good labels come first, and make the proof quicker too."""
-    return min(150, problem.graph.num_variables / 64) if problem.has_spins else 2 * problem.is_image
+    """On spins, good labels come first, and make the proof quicker too."""
+    return min(150, problem.graph.num_variables / 64) * problem.has_spins
 
 
 def _shortlist(worker: Worker) -> None:
@@ -83,19 +83,36 @@ TASKS = (
     Task("strips", spin_breeder.breed_by_strips, lambda p: 4 * _has_strips(p), "breeder", wait=0, **_SEARCH),
     Task("tabu", _walk, _tabu_share, wait=lambda p: 4 * (_tabu_share(p) < 1), **_SEARCH),
     Task("icm", solver("icm"), 1, wait=lambda p: 30 * (p.has_spins or p.is_image)),
-    Task("prover", prover.prove, lambda p: 1 + 3 * p.is_image, wait=_proof_wait, proves=True),
+    Task(
+        "prover", prover.prove, lambda p: 1 + 3 * p.is_image, wait=_proof_wait, proves=True, after="shortlist"
+    ),
     Task("relaxation", in_rounds("relaxation", relaxing.rounds), relaxing.share, wait=8, proves=True),
     Task("dense packing", _dense_packing, dense_packing.share, "relaxation", wait=16, proves=True),
     Task("expansion", solver("expansion", listens=False), _expansion_share, wait=2, is_finite=True),
     Task("packing", in_rounds("packing", packing.rounds), lambda p: 2 * p.is_packing, wait=8, **_SEARCH),
     Task("bp", solver("bp", listens=False), _general_share, wait=16),
     Task("anneals", _anneal, _anneal_share, "breeder", wait=_anneal_wait, is_lumpy=True, **_SEARCH),
-    Task("reheats", reheats.improve, lambda p: tuning.REHEAT_SHARE * p.has_spins, "annealing", wait=lambda p: 4 + _anneal_wait(p), **_SEARCH),
+    Task(
+        "reheats",
+        reheats.improve,
+        lambda p: tuning.REHEAT_SHARE * p.has_spins,
+        "annealing",
+        wait=lambda p: 4 + _anneal_wait(p),
+        **_SEARCH,
+    ),
     Task("vns", in_rounds("vns", vns.rounds), _general_share, wait=32, **_SEARCH),
     Task("quenches", label_breeder.breed_by_quenching, _quench_share, "breeder", "searched", wait=30),
     Task("loc", balls.improve, 0.3, wait=7, **_POLISH),
     Task("regions", large_regions.improve, 0.3, "breeder", wait=16, **_POLISH),
-    Task("elimination", eliminate, lambda p: 0.25 if p.has_spins else 2, "order", "searched", wait=400, is_finite=True),
+    Task(
+        "elimination",
+        eliminate,
+        lambda p: 0.25 if p.has_spins else 2,
+        "order",
+        "searched",
+        wait=400,
+        is_finite=True,
+    ),
     Task("dense search", dense.search, dense.share, "icm", "core", wait=_proof_wait, proves=True),
     Task("sdp", sdp_task.prove, sdp_task.share, on="core", wait=_proof_wait, proves=True),
     Task("branch-and-bound", soft_search.search, soft_search.share, on="core", wait=20, proves=True),

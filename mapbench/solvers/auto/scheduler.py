@@ -117,13 +117,13 @@ class Scheduler:
         """Of those whose wait is over, the one that has used least. Else the next to be due."""
         waited = self._work / self._first_round if self._first_round else 0.0
         owes_bound = waited > tuning.FEWEST_OPENING_ROUNDS and self._is_past(tuning.LATEST_PROOF)
-        if ready := [
-            seat
-            for seat in self._waiting
-            if seat.thread
-            or seat.wait <= waited
-            or (owes_bound and seat.account.task.name in ("prover", "sdp"))
-        ]:
+        busy = {account.task.name for account in self._accounts if account.seats}
+
+        def is_ready(seat: _Seat) -> bool:
+            is_due = seat.wait <= waited or (owes_bound and seat.account.task.name in ("prover", "sdp"))
+            return seat.thread is not None or (is_due and seat.account.task.after not in busy)
+
+        if ready := list(filter(is_ready, self._waiting)):
             return min(ready, key=lambda seat: seat.used)
         if self._idle < self._cores and self._meter() < tuning.QUIET_SECONDS:
             return None

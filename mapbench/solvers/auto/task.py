@@ -39,6 +39,8 @@ class Task:
     """False if its rounds depend on the clock."""
     needs_factors: bool = True
     """False for a search that has constraints to work on."""
+    after: str | None = None
+    """It takes up that task's work, and so starts before its end only on an idle core."""
     instead_of: str | None = None
     """It runs only if that task was left out for its memory."""
 

@@ -71,7 +71,9 @@ class CycleRelaxation:
         # Violated cycles run mostly where the labels' gap lies.
         slacks = self.slacks(labels)[: self.graph.num_factors].clip(0)
         effort = tuning.LEAST_EFFORT + slacks / (slacks.mean() or 1)
-        reaches = np.minimum(tuning.USUAL_REACH * np.sqrt(effort / (run.rng.random(len(effort)) + 1e-9)), self.reach).astype(np.int64)
+        reaches = np.minimum(
+            tuning.USUAL_REACH * np.sqrt(effort / (run.rng.random(len(effort)) + 1e-9)), self.reach
+        ).astype(np.int64)
         fixed = (
             self.graph.scope,
             self.incidence,

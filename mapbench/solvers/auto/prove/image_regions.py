@@ -29,17 +29,27 @@ class ImageDual:
 
     def rounds(self, proved_apart: ProvedApart) -> Iterator[None]:
         """Each goes further than the last, until too much stays undecided."""
-        earlier, is_rising, undecided = -math.inf, True, Regions(self._at, self, proved_apart)
+        undecided, bound, effort = (
+            Regions(self._at, self, proved_apart),
+            self._ascend(tuning.FIRST_NARROWING // 2),
+            0,
+        )
+        rise = math.inf
         for done in itertools.count():
-            if is_rising:
-                bound = self._ascend(tuning.FIRST_NARROWING << done)
-                is_rising, earlier = bound - earlier > tuning.ROOT_PATIENCE * (self._at.target - bound), bound
+            if is_rising := rise > tuning.ROOT_PATIENCE * (self._at.target - bound):
+                earlier, bound = bound, self._ascend(tuning.FIRST_NARROWING << done)
+                rise = bound - earlier
+                if (labels := self.ascent.round(self._run.slices())) is not None:
+                    self._at.mix(labels, "fusion")
             yield
-            labels, margin = self._worker.best(self._problem), tuning.IMAGE_MARGIN + done
+            labels, margin = self._worker.best(self._problem), tuning.IMAGE_MARGIN + effort
             self._search(labels, undecided.around(labels, margin, np.zeros(len(labels), bool)), done + 3)
             yield
-            if not (undecided.prove(margin, done) or is_rising):
-                return
+            # While the dual gains more than the gap that is left, it is the cheaper way to close that.
+            if not is_rising or rise < self._at.target - bound:
+                if not (undecided.prove(margin, effort) or is_rising):
+                    return
+                effort += 1
 
     def slacks(self, labels: Ints) -> Floats:
         graph, beliefs = self._graph, self.ascent.beliefs()
@@ -71,17 +81,14 @@ class ImageDual:
     def _ascend(self, sweeps: int) -> float:
         ascent, at = self.ascent, self._at
         while True:
-            if not ascent.accelerate(min(2 + ascent.sweeps // 2, sweeps - ascent.sweeps), self._run.slices):
+            if not ascent.accelerate(min(2 + ascent.sweeps // 4, sweeps - ascent.sweeps), self._run.slices):
                 raise OutOfTime
             bound = self._problem.constant + ascent.bound()
             at.node.record(lambda: Dual(ascent.messages).step(), bound, draft=True)
             at.publish("dual ascent")
             self._worker.store.spare_ascent = None
             if ascent.sweeps >= sweeps or bound >= at.target:
-                break
-        if (labels := ascent.round(self._run.slices())) is not None:
-            at.mix(labels, "fusion")
-        return bound
+                return bound
 
     def _search(self, labels: Ints, is_free: Ints, rounds: int) -> None:
         """With the others held at their labels."""

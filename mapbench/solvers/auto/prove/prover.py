@@ -80,7 +80,8 @@ class Prover:
         return True
 
     def _simplify(self, at: OpenNode) -> Outcome:
-        if at.depth == 0:
+        # A region's warm start drops labels far sooner than dominance does, and elimination would lose it.
+        if at.depth == 0 and (at.problem is not self.store.whole or at.problem.messages is None):
             problem = simplification.simplified(self.worker.run, at.problem, at.node, self.store)
         else:
             problem = simplification.without_forbidden(self.worker.run, at.problem, at.node)

@@ -16,6 +16,7 @@ from mapbench.kernels.dual_bound import message_starts
 from mapbench.kernels.factor_graph import FactorGraph
 from mapbench.kernels.structure.regions import swept
 from mapbench.model.arrays import Floats, Ints, ranges_of
+from mapbench.runtime.clock import OutOfTime
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.prove.bounding import OpenNode
 from mapbench.solvers.auto.reduce.components import separated
@@ -61,6 +62,8 @@ class Regions:
         labels = self._at.worker.best(self._problem)
         inside = np.zeros(len(labels), bool)
         for _ in range(tuning.GROWTHS + effort):
+            if self._at.worker.run.out_of_time:
+                raise OutOfTime
             if self._at.worker.store.is_done or not (fresh := self.around(labels, margin, inside)).any():
                 break
             if (inside := inside | fresh).mean() > tuning.MOST_UNDECIDED:

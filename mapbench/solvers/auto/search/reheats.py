@@ -22,12 +22,17 @@ class _Walk:
 
 def improve(worker: Worker) -> None:
     problem, run, graph = worker.problem, worker.run, worker.problem.graph
-    chain, walk = Chain(run, problem.spins), worker.store.shared("reheats", problem, lambda: _Walk(worker.best()))
+    chain, walk = (
+        Chain(run, problem.spins),
+        worker.store.shared("reheats", problem, lambda: _Walk(worker.best())),
+    )
     for _ in worker.rounds():
         start = walk.labels = min(walk.labels, worker.best(), key=lambda labels: total_cost(graph, labels))
         walk.sweeps = min(walk.sweeps * tuning.REHEAT_GROWTH, tuning.MOST_ANNEAL)
         labels = labels_of(chain.reheated(spins_of(start), round(walk.sweeps)), graph)
         if (rival := walk.labels) is not start:
-            labels = best_mixture(run, problem.spins, sorted([labels, rival], key=lambda x: total_cost(graph, x)))
+            labels = best_mixture(
+                run, problem.spins, sorted([labels, rival], key=lambda x: total_cost(graph, x))
+            )
         walk.labels = labels
         worker.offer(labels, "reheats")
