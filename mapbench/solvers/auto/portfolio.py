@@ -95,7 +95,7 @@ TASKS = (
     Task(
         "reheats",
         reheats.improve,
-        lambda p: tuning.REHEAT_SHARE * p.has_spins,
+        lambda p: 1.5 * p.has_spins,
         "annealing",
         wait=lambda p: 4 + _anneal_wait(p),
         **_SEARCH,

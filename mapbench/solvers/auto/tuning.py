@@ -121,11 +121,12 @@ STRIP_DEGREE = 12
 """A denser graph has no strips of bandwidth 8."""
 FIRST_ANNEAL, QUENCH = 30, 6
 """Sweeps: the shortest anneal that outweighs its set-up, and as many as a descent takes."""
-FIRST_GROWTH, FAST_GROWTH, SLOW_GROWTH = 4, 2, 1.12
-"""Of anneals: while short; while each beats all recombination; and otherwise, so that ten are of a kind."""
+FIRST_GROWTH, FAST_GROWTH, SLOW_GROWTH = 4, 2, 1.04
+"""Of anneals: while short; while each beats all recombination; and otherwise, so that many are of a kind."""
 LONG_ANNEAL, MOST_ANNEAL = 400, 1e8
 """Sweeps: enough to pay for a recombination, or for 32 replicas of spins twice as many; and the most."""
-FIRST_REHEAT, REHEAT_GROWTH, REHEAT_SHARE = 150, 1.2, 1.5
+FIRST_REHEAT, REHEAT_GROWTH = 150, 1.2
+"""Sweeps of the best spins' reheats: a little more than mixing the replicas in costs, then a sixth of all so far."""
 REHEAT_PATIENCE, LONGEST_REHEAT = 0.5, 3000
 """Of an anneal's sweeps, that reheats of its result may fail for; and the sweeps beyond which more are better."""
 FIRST_REGION_BUCKET = 1 << 8
