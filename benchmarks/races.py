@@ -6,12 +6,10 @@ dwave-samplers' tabu search. The solvers never see the reference values.
 """
 
 import argparse
-import contextlib
 import csv
 import math
 import re
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import generated
@@ -34,12 +32,8 @@ TABU = [("dwave-samplers", {"method": "tabu"})]
 TOULBAR2 = [("toulbar2", {"method": method}) for method in ("default", "vac", "vns")]
 
 
-class Reached(Exception):
-    pass
-
-
 def race(
-    model: mb.Model, reference: float, arguments: argparse.Namespace, peers: list[tuple[str, dict]]
+    model: mb.Model, peers: list[tuple[str, dict]], reference: float, arguments: argparse.Namespace
 ) -> Row:
     limits = {"time_limit": arguments.time_limit, "threads": 1, "seed": arguments.seed}
     runs = [(mb.solve(model, name, **limits, **options), options) for name, options in peers]
@@ -58,21 +52,6 @@ def race(
     }
 
 
-def to_reference(model: mb.Model, reference: float, arguments: argparse.Namespace) -> Row:
-    """On every core. The run is ended from outside once it has the reference."""
-    trace = []
-
-    def watch(row: mb.result.TraceRow) -> None:
-        trace.append(row)
-        if row.energy <= reference:
-            raise Reached
-
-    with contextlib.suppress(Reached):
-        mb.solve(model, time_limit=arguments.time_limit, seed=arguments.seed, progress=watch)
-    last = min(trace, key=lambda row: row.energy)
-    return {"our gap": f"{(last.energy - reference) / abs(reference):.3%}", "s to that": last.seconds}
-
-
 def rows(arguments: argparse.Namespace) -> Iterator[Row]:
     with arguments.references.open(newline="") as file:
         for case in csv.DictReader(file):
@@ -82,11 +61,12 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
                     mb.read(arguments.references.parent / case["file"]),
                     ANNEALING if kind[1] == "mc" else TOULBAR2,
                 )
-                measure = to_reference if arguments.alone else partial(race, peers=peers)
-                yield {"instance": Path(case["file"]).name} | measure(model, float(case["energy"]), arguments)
+                yield {"instance": Path(case["file"]).name} | race(
+                    model, peers, float(case["energy"]), arguments
+                )
     for name, model_of in QUBOS.items():
         if re.search(arguments.match, f"generated/{name}"):
-            yield {"instance": name} | race(model_of(arguments.seed), math.nan, arguments, TABU)
+            yield {"instance": name} | race(model_of(arguments.seed), TABU, math.nan, arguments)
 
 
 if __name__ == "__main__":
@@ -94,7 +74,6 @@ if __name__ == "__main__":
     parser.add_argument("references", type=Path, metavar="REFERENCES")
     parser.add_argument("--match", default="", help="a regular expression for the files, or generated/NAME")
     parser.add_argument("--time-limit", type=float, default=10)
-    parser.add_argument("--alone", action="store_true", help="the files with no peer, on every core")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     print_table(f"A limit of {arguments.time_limit:g} s.", rows(arguments))

@@ -21,7 +21,7 @@ class Account:
     rounds: int = 0
     seats: int = 0
     used: float = 0.0
-    """By its last copy to end, so that starting again does not wipe the slate."""
+    """Its work, each piece divided by its share at the time. The task that has used least goes next."""
     first_share: float = 0.0
     share: float = 0.0
     merit: float | None = None
@@ -59,8 +59,8 @@ class Account:
         if self._judged is None:
             self._judged, self.pace = (total_work, self.work, replace(self.gains)), tuning.FIRST_PACE
 
-    def close(self, used: float, best_cost: float) -> None:
-        self.seats, self.used, self._cost_at_end = self.seats - 1, used, best_cost
+    def close(self, best_cost: float) -> None:
+        self.seats, self._cost_at_end = self.seats - 1, best_cost
 
     def judge(self, total_work: float, root: Run) -> bool:
         """If its trial is over, move its merit and pace halfway to the trial's. A proof's is a doubling."""

@@ -28,9 +28,9 @@ class _Seat:
 
     account: Account
     problem: Subproblem
-    used: float
-    """Its work, each piece divided by its share at the time. The seat that has used least goes next."""
     wait: float
+    round_began: float = math.inf
+    """Among a task's copies the oldest round goes on first, since half of a round gains nothing."""
     since: float = 0.0
     charged: float = 0.0
     """When its turn began, and up to when its work is counted."""
@@ -105,12 +105,12 @@ class Scheduler:
                 return
             self._waiting.remove(seat)
             if seat.thread is None:
-                seat.used = max(seat.used, self._now)
+                seat.account.used, seat.round_began = max(seat.account.used, self._now), self._meter()
                 if getattr(self._store, seat.account.task.on) is not seat.problem or not self._started(seat):
-                    seat.account.close(seat.used, -math.inf)
+                    seat.account.close(-math.inf)
                     self._seated.remove(seat)
                     continue
-            self._idle, self._now, seat.since = self._idle - 1, seat.used, self._meter()
+            self._idle, self._now, seat.since = self._idle - 1, seat.account.used, self._meter()
             seat.turn.release()
 
     def _next_seat(self) -> _Seat | None:
@@ -124,7 +124,7 @@ class Scheduler:
             return seat.thread is not None or (is_due and seat.account.task.after not in busy)
 
         if ready := list(filter(is_ready, self._waiting)):
-            return min(ready, key=lambda seat: seat.used)
+            return min(ready, key=lambda seat: (seat.account.used, seat.round_began))
         if self._idle < self._cores and self._meter() < tuning.QUIET_SECONDS:
             return None
         return min(self._waiting, key=lambda seat: seat.wait, default=None)
@@ -145,9 +145,10 @@ class Scheduler:
             return store.leave_out(task.name, error)
         if applies:
             account.seats = self._cores if task.copies else 1
+            account.used = max(account.used, self._now)
             wait = task.wait(problem) if callable(task.wait) else task.wait
             for _ in range(account.seats):
-                seat = _Seat(account, problem, max(self._now, account.used), wait / account.first_share)
+                seat = _Seat(account, problem, wait / account.first_share)
                 self._waiting.append(seat)
                 self._seated.append(seat)
 
@@ -190,7 +191,7 @@ class Scheduler:
             self._charge(seat, ends_round=True)
             self._idle += 1
             # The seat is kept until the next ones are found, or the supervisor would see none.
-            seat.account.close(seat.used, self._root.best_cost)
+            seat.account.close(self._root.best_cost)
             seat.reserved = 0.0
             try:
                 self._hand_out_cores()
@@ -209,7 +210,7 @@ class Scheduler:
     def _checkpoint(self, seat: _Seat) -> None:
         with self._lock:
             self._checkpoints += 1
-            seat.reserved = 0.0
+            seat.reserved, seat.round_began = 0.0, self._meter()
             self._charge(seat, ends_round=True)
         self._pause(seat, may_switch=True)
 
@@ -240,7 +241,7 @@ class Scheduler:
         account, now = seat.account, self._meter()
         work, seat.charged = now - max(seat.charged, seat.since), now
         account.work, self._work = account.work + work, self._work + work
-        seat.used += work * account.seats / account.share
+        account.used += work / account.share
         if self._first_round is None and (ends_round or self._rounds is None):
             self._first_round = self._work
         if (ends_round or not account.task.is_lumpy) and account.judge(self._work, self._root):

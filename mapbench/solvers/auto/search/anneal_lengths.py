@@ -35,6 +35,9 @@ class AnnealLengths:
         if (1 + self.growth) * sweeps * self._seconds_a_sweep > run.seconds_left:
             sweeps = max(run.seconds_left / self._seconds_a_sweep, tuning.FIRST_ANNEAL)
         self.last, champion = sweeps, tournament.champion
+        if sweeps >= self._long:
+            # Until this one's result shows, another copy should not leap further.
+            self.growth = tuning.SLOW_GROWTH
         solution = anneal(round(sweeps))
         self._seconds_a_sweep = (run.clock.seconds - began) / sweeps
         if sweeps < self._long:
