@@ -43,9 +43,20 @@ def _quench_share(problem: Subproblem) -> float:
     return 0 if problem.has_spins else min(0.5, 30 / problem.graph.num_variables)
 
 
+def _elimination_share(problem: Subproblem) -> float:
+    """On spins the search for an order mostly fails, and the other proofs are strong."""
+    return 0.25 if problem.has_spins else 2
+
+
+def _prover_share(problem: Subproblem) -> float:
+    """On images it is also the best search."""
+    return 4 if problem.is_image else 1
+
+
 def _proof_wait(problem: Subproblem) -> float:
-    """On spins, good labels come first, and make the proof quicker too."""
-    return min(150, problem.graph.num_variables / 64) * problem.has_spins
+    """On spins, good labels come first, and make the proof quicker too. Dense ones have short rounds."""
+    is_dense = problem.mean_degree >= tuning.DENSE_DEGREE
+    return problem.has_spins * min(150, problem.graph.num_variables / 64 + 60 * is_dense)
 
 
 def _shortlist(worker: Worker) -> None:
@@ -68,7 +79,13 @@ def _anneal_share(problem: Subproblem) -> float:
 
 
 def _anneal_wait(problem: Subproblem) -> float:
-    return 30 * _has_strips(problem) if problem.has_spins else 24
+    if not problem.has_spins:
+        return 24
+    return 30 if _has_strips(problem) or _tabu_share(problem) >= 2 else 0
+
+
+def _reheat_wait(problem: Subproblem) -> float:
+    return 20 + _anneal_wait(problem)
 
 
 _dense_packing = in_rounds("dense packing", dense_packing.rounds)
@@ -83,36 +100,19 @@ TASKS = (
     Task("strips", spin_breeder.breed_by_strips, lambda p: 4 * _has_strips(p), "breeder", wait=0, **_SEARCH),
     Task("tabu", _walk, _tabu_share, wait=lambda p: 4 * (_tabu_share(p) < 1), **_SEARCH),
     Task("icm", solver("icm"), 1, wait=lambda p: 30 * (p.has_spins or p.is_image)),
-    Task(
-        "prover", prover.prove, lambda p: 1 + 3 * p.is_image, wait=_proof_wait, proves=True, after="shortlist"
-    ),
+    Task("prover", prover.prove, _prover_share, wait=_proof_wait, proves=True, after="shortlist"),
     Task("relaxation", in_rounds("relaxation", relaxing.rounds), relaxing.share, wait=8, proves=True),
     Task("dense packing", _dense_packing, dense_packing.share, "relaxation", wait=16, proves=True),
     Task("expansion", solver("expansion", listens=False), _expansion_share, wait=2, is_finite=True),
     Task("packing", in_rounds("packing", packing.rounds), lambda p: 2 * p.is_packing, wait=8, **_SEARCH),
     Task("bp", solver("bp", listens=False), _general_share, wait=16),
     Task("anneals", _anneal, _anneal_share, "breeder", wait=_anneal_wait, is_lumpy=True, **_SEARCH),
-    Task(
-        "reheats",
-        reheats.improve,
-        lambda p: 1.5 * p.has_spins,
-        "annealing",
-        wait=lambda p: 4 + _anneal_wait(p),
-        **_SEARCH,
-    ),
+    Task("reheats", reheats.improve, lambda p: 1.5 * p.has_spins, "annealing", wait=_reheat_wait, **_SEARCH),
     Task("vns", in_rounds("vns", vns.rounds), _general_share, wait=32, **_SEARCH),
     Task("quenches", label_breeder.breed_by_quenching, _quench_share, "breeder", "searched", wait=30),
     Task("loc", balls.improve, 0.3, wait=7, **_POLISH),
     Task("regions", large_regions.improve, 0.3, "breeder", wait=16, **_POLISH),
-    Task(
-        "elimination",
-        eliminate,
-        lambda p: 0.25 if p.has_spins else 2,
-        "order",
-        "searched",
-        wait=400,
-        is_finite=True,
-    ),
+    Task("elimination", eliminate, _elimination_share, "order", "searched", wait=400, is_finite=True),
     Task("dense search", dense.search, dense.share, "icm", "core", wait=_proof_wait, proves=True),
     Task("sdp", sdp_task.prove, sdp_task.share, on="core", wait=_proof_wait, proves=True),
     Task("branch-and-bound", soft_search.search, soft_search.share, on="core", wait=20, proves=True),

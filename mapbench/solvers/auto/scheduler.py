@@ -115,6 +115,8 @@ class Scheduler:
 
     def _next_seat(self) -> _Seat | None:
         """Of those whose wait is over, the one that has used least. Else the next to be due."""
+        if self._idle < self._cores and self._meter() < tuning.QUIET_SECONDS:
+            return None
         waited = self._work / self._first_round if self._first_round else 0.0
         owes_bound = waited > tuning.FEWEST_OPENING_ROUNDS and self._is_past(tuning.LATEST_PROOF)
         busy = {account.task.name for account in self._accounts if account.seats}
@@ -125,8 +127,6 @@ class Scheduler:
 
         if ready := list(filter(is_ready, self._waiting)):
             return min(ready, key=lambda seat: (seat.account.used, seat.round_began))
-        if self._idle < self._cores and self._meter() < tuning.QUIET_SECONDS:
-            return None
         return min(self._waiting, key=lambda seat: seat.wait, default=None)
 
     def _is_past(self, share: float) -> bool:
