@@ -1,8 +1,8 @@
 """auto against the peer that suits each family, on one thread: how much sooner it has its final energy.
 
-REFERENCES is a CSV file with the columns file and energy, and paths relative to it. Its max-cut files race
-dwave-samplers' annealing, and its WCSP and UAI files toulbar2 in three settings. Generated QUBOs race
-dwave-samplers' tabu search. The solvers never see the reference values.
+REFERENCES is a CSV file with the columns file, energy and maybe tolerance, and paths relative to it. Its
+max-cut files race dwave-samplers' annealing, and its WCSP and UAI files toulbar2 in three settings. Generated
+QUBOs race dwave-samplers' tabu search. The solvers never see the reference values.
 """
 
 import argparse
@@ -61,9 +61,8 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
                     mb.read(arguments.references.parent / case["file"]),
                     ANNEALING if kind[1] == "mc" else TOULBAR2,
                 )
-                yield {"instance": Path(case["file"]).name} | race(
-                    model, peers, float(case["energy"]), arguments
-                )
+                reference = float(case["energy"]) + float(case.get("tolerance") or 0)
+                yield {"instance": Path(case["file"]).name} | race(model, peers, reference, arguments)
     for name, model_of in QUBOS.items():
         if re.search(arguments.match, f"generated/{name}"):
             yield {"instance": name} | race(model_of(arguments.seed), TABU, math.nan, arguments)

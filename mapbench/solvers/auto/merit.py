@@ -90,10 +90,11 @@ class Account:
         return {"task": self.task.name, "work": self.work, "rounds": self.rounds, "share": self.share}
 
 
-def share_out(accounts: list[Account], store: Store, total_work: float) -> None:
+def share_out(accounts: list[Account], store: Store, total_work: float, owed_work: float) -> None:
     """A search earns by its merit beside the best one's, and a proof by its pace and its hope.
 
     A proof with hope has as much time as all the searches together, and at full pace twice as much.
+    So much goes to one that bounds late, for up to `owed_work`.
     """
     running = [account for account in accounts if account.seats and account.is_begun]
     searches = [account for account in running if not account.task.proves]
@@ -116,7 +117,8 @@ def share_out(accounts: list[Account], store: Store, total_work: float) -> None:
     claims = {}
     for account in running:
         if account.task.proves:
-            pace = 1.0 if is_opening and account.task.name == "prover" else account.pace
+            is_owed = account.task.bounds_late and not account.gains.gap and account.work < owed_work
+            pace = 1.0 if is_owed or (is_opening and account.task.name == "prover") else account.pace
             claims[account] = account.first_share * max(2 * pace, hope)
     together = sum(account.share for account in searches) or 1.0
     # The proofs divide the strongest claim, so that one more of them takes nothing from the searches.

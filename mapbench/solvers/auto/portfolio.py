@@ -92,6 +92,7 @@ _dense_packing = in_rounds("dense packing", dense_packing.rounds)
 
 _FIRST: dict[str, Any] = {"wait": 0, "is_finite": True}
 _SEARCH: dict[str, Any] = {"on": "searched", "copies": True}
+_LATE: dict[str, Any] = {"proves": True, "bounds_late": True}
 _POLISH: dict[str, Any] = {"on": "searched", "again": True}
 
 TASKS = (
@@ -101,7 +102,7 @@ TASKS = (
     Task("tabu", _walk, _tabu_share, wait=lambda p: 4 * (_tabu_share(p) < 1), **_SEARCH),
     Task("icm", solver("icm"), 1, wait=lambda p: 30 * (p.has_spins or p.is_image)),
     Task("prover", prover.prove, _prover_share, wait=_proof_wait, proves=True, after="shortlist"),
-    Task("relaxation", in_rounds("relaxation", relaxing.rounds), relaxing.share, wait=8, proves=True),
+    Task("relaxation", in_rounds("relaxation", relaxing.rounds), relaxing.share, wait=8, **_LATE),
     Task("dense packing", _dense_packing, dense_packing.share, "relaxation", wait=16, proves=True),
     Task("expansion", solver("expansion", listens=False), _expansion_share, wait=2, is_finite=True),
     Task("packing", in_rounds("packing", packing.rounds), lambda p: 2 * p.is_packing, wait=8, **_SEARCH),
@@ -114,7 +115,7 @@ TASKS = (
     Task("regions", large_regions.improve, 0.3, "breeder", wait=16, **_POLISH),
     Task("elimination", eliminate, _elimination_share, "order", "searched", wait=400, is_finite=True),
     Task("dense search", dense.search, dense.share, "icm", "core", wait=_proof_wait, proves=True),
-    Task("sdp", sdp_task.prove, sdp_task.share, on="core", wait=_proof_wait, proves=True),
+    Task("sdp", sdp_task.prove, sdp_task.share, on="core", wait=_proof_wait, **_LATE),
     Task("branch-and-bound", soft_search.search, soft_search.share, on="core", wait=20, proves=True),
     Task("cpsat", cpsat.ask, cpsat.share, on="lean_core", proves=True, wait=cpsat.wait, repeats=False),
     Task("trws", solver("trws"), 1, proves=True, instead_of="prover"),

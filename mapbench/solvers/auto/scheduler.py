@@ -122,12 +122,17 @@ class Scheduler:
         busy = {account.task.name for account in self._accounts if account.seats}
 
         def is_ready(seat: _Seat) -> bool:
-            is_due = seat.wait <= waited or (owes_bound and seat.account.task.name in ("prover", "sdp"))
-            return seat.thread is not None or (is_due and seat.account.task.after not in busy)
+            task = seat.account.task
+            is_due = seat.wait <= waited or (owes_bound and (task.name == "prover" or task.bounds_late))
+            return seat.thread is not None or (is_due and task.after not in busy)
 
         if ready := list(filter(is_ready, self._waiting)):
             return min(ready, key=lambda seat: (seat.account.used, seat.round_began))
         return min(self._waiting, key=lambda seat: seat.wait, default=None)
+
+    def _share_out(self) -> None:
+        owed_work = tuning.OWED_BOUND * self._root.time_limit if self._is_past(tuning.LATEST_PROOF) else 0.0
+        share_out(self._accounts, self._store, self._work, owed_work)
 
     def _is_past(self, share: float) -> bool:
         return self._rounds is None and self._meter() > share * self._root.time_limit
@@ -171,7 +176,7 @@ class Scheduler:
             return False
         seat.reserved = needed
         seat.account.begin(self._work)
-        share_out(self._accounts, self._store, self._work)
+        self._share_out()
         self._threads = [*(thread for thread in self._threads if not thread.has_ended), seat.thread]
         return True
 
@@ -245,4 +250,4 @@ class Scheduler:
         if self._first_round is None and (ends_round or self._rounds is None):
             self._first_round = self._work
         if (ends_round or not account.task.is_lumpy) and account.judge(self._work, self._root):
-            share_out(self._accounts, self._store, self._work)
+            self._share_out()

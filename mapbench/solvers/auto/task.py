@@ -27,6 +27,8 @@ class Task:
     wait: float | Callable[[Subproblem], float] = 1
     """Its share times the work before its first turn, in the run's first rounds. An idle core ends it."""
     proves: bool = False
+    bounds_late: bool = False
+    """Whether its first useful bound takes long, and is so much the best that a timed run owes it."""
     copies: bool = False
     """Whether one may run on each thread."""
     is_finite: bool = False

@@ -13,6 +13,8 @@ LEAST_SHARE, LEADING_SHARE = 0.12, 2
 """A search keeps so much of its first share, as a slow starter may yet win. The best has at least so much."""
 LONGEST_OPENING, LATEST_PROOF = 0.3, 0.15
 """Of the time limit. The first round may be a poor choice; and even a short run owes its user a bound."""
+OWED_BOUND = 0.4
+"""Of the time limit: the most that goes into a first bound with nothing yet to show for it."""
 FEWEST_OPENING_ROUNDS = 8
 """In a run with time for fewer first rounds, a proof would hardly finish setting up."""
 STALE = 4
