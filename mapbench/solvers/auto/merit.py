@@ -111,16 +111,25 @@ def share_out(accounts: list[Account], store: Store, total_work: float, owed_wor
             leads = account.led_at == last_lead > 0
             least = min(account.share, tuning.LEADING_SHARE) if leads else tuning.LEAST_SHARE * account.share
             account.share = max(tuning.LEADING_SHARE * account.merit / highest, least)
-    # On few variables the prover's first node is soon over, and leaves every task a much better problem.
-    core = store.core
-    is_opening = store.nodes <= 1 and core.graph.num_variables <= tuning.PROBE_NODES and not core.has_spins
     claims = {}
     for account in running:
         if account.task.proves:
             is_owed = account.task.bounds_late and not account.gains.gap and account.work < owed_work
-            pace = 1.0 if is_owed or (is_opening and account.task.name == "prover") else account.pace
+            least = 1.0 if is_owed else _prover_pace(store) if account.task.name == "prover" else 0.0
+            pace = max(account.pace, least)
             claims[account] = account.first_share * max(2 * pace, hope)
     together = sum(account.share for account in searches) or 1.0
     # The proofs divide the strongest claim, so that one more of them takes nothing from the searches.
     for account, claim in claims.items():
         account.share = together * claim * max(claims.values()) / sum(claims.values())
+
+
+def _prover_pace(store: Store) -> float:
+    """What its first node earns however the gap moves: on few variables that is soon over and leaves every
+    task a better problem, and in the plane cycles nearly always close the gap."""
+    core = store.core
+    if store.nodes > 1:
+        return 0.0
+    if core.has_spins:
+        return tuning.FIRST_PACE * (core.graph.num_factors <= tuning.MOST_CYCLE_FACTORS and core.is_flat)
+    return float(core.graph.num_variables <= tuning.PROBE_NODES)

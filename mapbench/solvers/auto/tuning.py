@@ -128,9 +128,9 @@ FIRST_GROWTH, FAST_GROWTH, SLOW_GROWTH = 4, 2, 1.04
 LONG_ANNEAL, MOST_ANNEAL = 400, 1e8
 """Sweeps: enough to pay for a recombination, or for 32 replicas of spins twice as many; and the most."""
 FIRST_REHEAT, REHEAT_GROWTH = 150, 1.2
-"""Sweeps of the best spins' reheats: a little more than mixing the replicas in costs, then a sixth of all so far."""
+"""Sweeps of the best spins' reheats: about what mixing the replicas in costs, then a sixth of all so far."""
 REHEAT_PATIENCE, LONGEST_REHEAT = 0.5, 3000
-"""Of an anneal's sweeps, that reheats of its result may fail for; and the sweeps beyond which more are better."""
+"""Of an anneal's sweeps, that reheats of its result may fail for. Beyond the longest, two do better."""
 FIRST_REGION_BUCKET = 1 << 8
 """Regions of this width cost no more than finding their order. They widen when they gain nothing."""
 ANNEAL_SHARE = 0.88

@@ -120,7 +120,7 @@ class Chain:
         return descend(self.run, labels) != StopReason.TIME_LIMIT and self.is_complete
 
     def reheated(self, spins: Ints, sweeps: int) -> Ints:
-        """Spins that are no worse, from an anneal that starts warm enough to move clusters but not to melt."""
+        """Spins that are no worse, from an anneal that is warm enough to move clusters, but not to melt."""
         assert self.population
         hot, cold = self._scale * self.run.rng.uniform(*_REHEAT), self.natural_temperatures()[1]
         self._cool(labels_of(spins, self.run.graph), Cooling(hot, cold, sweeps), 0.95)

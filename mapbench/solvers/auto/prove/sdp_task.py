@@ -1,11 +1,6 @@
 """`sdp` bounds spins that are far from planar, and on a few hundred it races the prover to a proof."""
 
-import math
-
-import numpy as np
-
 from mapbench.certificates.quadratic import FINE_ROWS
-from mapbench.kernels.structure.regions import collect_ball
 from mapbench.runtime.blas import serial_blas
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
@@ -19,17 +14,7 @@ def share(core: Subproblem) -> float:
         return 0
     if core.mean_degree >= tuning.DENSE_DEGREE:
         return min(max(1, FINE_ROWS / 2 / graph.num_variables), 3)
-    return graph.num_factors and _grows_fast(core)
-
-
-def _grows_fast(core: Subproblem) -> bool:
-    """Whether one of a few balls is larger than a lattice in the plane would allow."""
-    count = core.graph.num_variables
-    size = min(tuning.PROBE_NODES, count // 2)
-    radius = 1 + math.ceil(tuning.PROBE_RADIUS * math.sqrt(size / tuning.PROBE_NODES))
-    members, seen = np.empty(size + 2, np.int32), np.zeros(count, bool)
-    centres = range(count // 8, count, count // 4 + 1)
-    return not all(collect_ball(core.links.adjacency, v, radius, members, seen)[1] for v in centres)
+    return graph.num_factors and not core.is_flat
 
 
 def prove(worker: Worker) -> None:

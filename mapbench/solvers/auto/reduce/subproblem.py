@@ -1,5 +1,6 @@
 """A graph that simplification or branching has left, and the way back to the one that it came from."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +11,7 @@ from mapbench.kernels.factor_graph import FactorGraph, table_sizes
 from mapbench.kernels.reduction.restriction import label_of_entries, live_counts, restricted
 from mapbench.kernels.spins.spin_graph import SpinGraph, has_spin_form, spin_graph
 from mapbench.kernels.structure.adjacency import Incidence
+from mapbench.kernels.structure.regions import collect_ball
 from mapbench.model.arrays import Floats, Ints, ranges_of
 from mapbench.solvers.auto import tuning
 from mapbench.solvers.auto.reduce.cycle_start import CycleStart
@@ -61,6 +63,16 @@ class Subproblem:
     @cached_property
     def has_spins(self) -> bool:
         return has_spin_form(self.graph)
+
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether each of a few balls is as small as a lattice in the plane would make it."""
+        count = self.graph.num_variables
+        size = min(tuning.PROBE_NODES, count // 2)
+        radius = 1 + math.ceil(tuning.PROBE_RADIUS * math.sqrt(size / tuning.PROBE_NODES))
+        members, seen = np.empty(size + 2, np.int32), np.zeros(count, bool)
+        centres = range(count // 8, count, count // 4 + 1)
+        return all(collect_ball(self.links.adjacency, v, radius, members, seen)[1] for v in centres)
 
     @cached_property
     def is_image(self) -> bool:
