@@ -61,6 +61,7 @@ class Prover:
             self._add_cycles,
             partial(self._eliminate, effort=2),
             self._tighten,
+            self._ascend_to_the_end,
             self._separate,
         )
         outcome = Outcome.SHRUNK
@@ -129,8 +130,12 @@ class Prover:
         return self._proved_apart(region, labels, itertools.islice(self._rounds, nodes), allowance)
 
     def _ascend(self, at: OpenNode) -> Outcome:
+        return at.ascend(tuning.PATIENCE)
+
+    def _ascend_to_the_end(self, at: OpenNode) -> Outcome:
+        """Once nothing is left to tighten, since the root's messages serve the whole tree."""
         is_last = at.depth == 0 and self.store.allowance is None and not suits_cycles(at.problem.graph)
-        return at.ascend(tuning.ROOT_PATIENCE if is_last else tuning.PATIENCE)
+        return at.ascend(tuning.ROOT_PATIENCE) if is_last else Outcome.OPEN
 
     def _has_cycles_left(self, at: OpenNode) -> bool:
         return not at.has_tried_cycles and suits_cycles(at.problem.graph)
