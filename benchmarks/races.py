@@ -2,7 +2,7 @@
 
 REFERENCES is a CSV file with the columns file, energy and maybe tolerance, and paths relative to it. Its
 max-cut files race dwave-samplers' annealing, and its WCSP and UAI files toulbar2 in three settings. Generated
-QUBOs race dwave-samplers' tabu search. The solvers never see the reference values.
+models do likewise, and QUBOs race tabu search. The solvers never see the reference values.
 """
 
 import argparse
@@ -27,6 +27,15 @@ QUBOS = {
     "assignment 30×30": lambda seed: generated.assignment(30, seed),
     "independent set 1,000": lambda seed: generated.independent_set(1000, seed),
 }
+GLASSES = {
+    "random ±1, 4,000 of degree 6": lambda seed: mb.generate("expander", "pm-j", n=4000, degree=6, seed=seed),
+    "random ±1, 1,500 of degree 24": lambda seed: mb.generate(
+        "expander", "pm-j", n=1500, degree=24, seed=seed
+    ),
+    "3D ±1, 13³": lambda seed: mb.generate("torus", "pm-j", shape=(13, 13, 13), seed=seed),
+    "3D Gaussian, 16³": lambda seed: mb.generate("torus", "gaussian", shape=(16, 16, 16), field=0, seed=seed),
+}
+LABELLED = {name: generated.FAMILIES[name] for name in ("colouring", "expander, 30 labels")}
 ANNEALING = [("dwave-samplers", {})]
 TABU = [("dwave-samplers", {"method": "tabu"})]
 TOULBAR2 = [("toulbar2", {"method": method}) for method in ("default", "vac", "vns")]
@@ -63,9 +72,10 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
                 )
                 reference = float(case["energy"]) + float(case.get("tolerance") or 0)
                 yield {"instance": Path(case["file"]).name} | race(model, peers, reference, arguments)
-    for name, model_of in QUBOS.items():
-        if re.search(arguments.match, f"generated/{name}"):
-            yield {"instance": name} | race(model_of(arguments.seed), TABU, math.nan, arguments)
+    for models, peers in ((QUBOS, TABU), (GLASSES, ANNEALING), (LABELLED, TOULBAR2)):
+        for name, model_of in models.items():
+            if re.search(arguments.match, f"generated/{name}"):
+                yield {"instance": name} | race(model_of(arguments.seed), peers, math.nan, arguments)
 
 
 if __name__ == "__main__":

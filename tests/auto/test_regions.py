@@ -11,13 +11,15 @@ from tests.auto.shortcuts import deny_elimination, only_the_prover
 
 
 def image(seed, scale, offset):
-    """Clear but for two noisy patches."""
-    rng = np.random.default_rng(seed)
-    unary = np.tile([0.0, 9, 9, 9, 9], (4, 130, 1))
-    for first in (20, 90):
-        unary[:, first : first + 8] = rng.integers(10, size=(4, 8, 5))
-    table = np.minimum(np.subtract.outer(range(5), range(5)) ** 2, 5) + rng.integers(2, size=(5, 5))
-    return mb.Model.from_grid(scale * unary + offset, scale * table, constant=0.5)
+    """Clear but for two frustrated patches, which the dual alone cannot settle."""
+    rng, edges = np.random.default_rng(seed), mb.generators.generate_graph("grid", shape=(130, 4)).edges
+    is_noisy = np.isin(np.arange(520) // 4, [*range(20, 26), *range(90, 96)])
+    unary = np.where(is_noisy[:, None], 0, [0, 9, 9, 9, 9])
+    smooth = np.minimum(np.subtract.outer(range(5), range(5)) ** 2, 5)
+    tables = np.where(
+        is_noisy[edges].all(axis=1)[:, None, None], rng.integers(20, size=(len(edges), 5, 5)), smooth
+    )
+    return mb.Model.from_costs(scale * unary + offset, edges, scale * tables, constant=0.5)
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (0.37, 0), (1e-9, 0), (3, 1e12), (1e9, 0)])
@@ -27,7 +29,6 @@ def test_regions_close_the_gap_with_a_checkable_proof(monkeypatch, seed, scale, 
     exact = mb.solve(model, "elimination")
     deny_elimination(monkeypatch, 1e4)
     only_the_prover(monkeypatch)
-    monkeypatch.setattr(tuning, "FIRST_NARROWING", 1)
     monkeypatch.setattr(tuning, "WORTHWHILE", 4)
     result = mb.solve(model, rounds=1000, search_too=False, certificate=True, start=np.zeros(520, int))
     checked = mb.verify(model, result.certificate)

@@ -88,3 +88,19 @@ def test_a_node_that_stands_for_fields_is_fixed(certificate, side):
         result = mb.solve(model, certificate=certificate, start=best ^ (np.arange(257) < 9))
     assert (result.status, result.energy) == ("optimal", pytest.approx(model.energy(best)))
     assert not certificate or mb.verify(model, result.certificate).status == "optimal"
+
+
+def test_a_task_that_takes_up_anothers_work_waits_for_its_end(monkeypatch):
+    turns = []
+
+    def noting(name):
+        return lambda worker: [turns.append(name) for _ in worker.rounds()]
+
+    deny_elimination(monkeypatch, 4)
+    tasks = [
+        Task("heir", noting("heir"), 9, "icm", wait=0, after="first"),
+        Task("first", noting("first"), 1, "icm", wait=0),
+    ]
+    monkeypatch.setattr(portfolio, "TASKS", tasks[::-1])
+    mb.solve(mb.generate("grid", "gaussian", shape=(5, 5)), rounds=20)
+    assert turns == ["first"] * 20 + ["heir"] * 20

@@ -8,15 +8,16 @@ from hypothesis import strategies as st
 import mapbench as mb
 from mapbench.kernels.factor_graph import total_cost
 from mapbench.kernels.reduction.restriction import restricted
-from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spin_graph
+from mapbench.kernels.spins.spin_graph import labels_of, spin_energy, spin_graph, spins_of
 from mapbench.solvers.auto import portfolio
 from mapbench.solvers.auto.prove import cpsat_task
 from mapbench.solvers.auto.reduce import simplification
 from mapbench.solvers.auto.reduce.subproblem import Subproblem
 from mapbench.solvers.auto.search.label_breeder import LabelBreeder
-from mapbench.solvers.auto.search.spin_breeder import StripBreeder
+from mapbench.solvers.auto.search.spin_breeder import StripBreeder, best_mixture
 from mapbench.solvers.auto.store import Store
 from mapbench.solvers.auto.task import Worker
+from mapbench.solvers.local.annealing import Chain
 from mapbench.solvers.local.strips import StripSweeper
 from mapbench.solvers.start import untimed_run
 from tests.auto.shortcuts import deny_elimination
@@ -141,3 +142,22 @@ def test_cpsat_hands_its_answer_back_through_the_simplification():
 def test_a_long_strip_is_eliminated_at_once():
     strip = mb.generate("strip", "gaussian", length=50_000, width=3)
     assert [step["step"] for step in mb.solve(strip).details["steps"]] == ["elimination"]
+
+
+def test_reheats_never_lose_and_mend_a_local_minimum():
+    run, _ = untimed_run(mb.generate("torus", "gaussian", shape=(6, 6, 6)), 0)
+    graph = spin_graph(run.graph)
+    chain = Chain(run, graph)
+    spins = [spins_of(chain.cooled(run.initial_labels(), np.zeros(10)))]
+    for _ in range(6):
+        spins.append(chain.reheated(spins[-1], 200))
+    energies = [spin_energy(graph, each) for each in spins]
+    assert energies == sorted(energies, reverse=True)
+    assert energies[-1] < 1.05 * energies[0] < 0
+
+
+def test_a_mixture_keeps_what_each_parent_has_better():
+    model = mb.Model.from_ising(np.ones(9), [(v, v + 1) for v in range(8)], np.full(8, -0.1))
+    run, _ = untimed_run(model, 0)
+    parents = [np.array([1, 1, 0, 0, 0, 0, 0, 0, 0]), np.array([0, 0, 0, 0, 0, 0, 1, 1, 1])]
+    assert not best_mixture(run, spin_graph(run.graph), parents).any()

@@ -115,8 +115,8 @@ def share_out(accounts: list[Account], store: Store, total_work: float, owed_wor
     for account in running:
         if account.task.proves:
             is_owed = account.task.bounds_late and not account.gains.gap and account.work < owed_work
-            least = 1.0 if is_owed else _prover_pace(store) if account.task.name == "prover" else 0.0
-            pace = max(account.pace, least)
+            is_opening = account.task.name == "prover" and store.nodes <= 1 and _has_sure_opening(store)
+            pace = max(account.pace, is_owed, tuning.FIRST_PACE * is_opening)
             claims[account] = account.first_share * max(2 * pace, hope)
     together = sum(account.share for account in searches) or 1.0
     # The proofs divide the strongest claim, so that one more of them takes nothing from the searches.
@@ -124,12 +124,12 @@ def share_out(accounts: list[Account], store: Store, total_work: float, owed_wor
         account.share = together * claim * max(claims.values()) / sum(claims.values())
 
 
-def _prover_pace(store: Store) -> float:
-    """What its first node earns however the gap moves: on few variables that is soon over and leaves every
-    task a better problem, and in the plane cycles nearly always close the gap."""
+def _has_sure_opening(store: Store) -> bool:
+    """Whether the prover's first node pays however the gap moves.
+
+    On few variables it is soon over, and leaves every task a better problem. In the plane it mostly wins.
+    """
     core = store.core
-    if store.nodes > 1:
-        return 0.0
     if core.has_spins:
-        return tuning.FIRST_PACE * (core.graph.num_factors <= tuning.MOST_CYCLE_FACTORS and core.is_flat)
-    return float(core.graph.num_variables <= tuning.PROBE_NODES)
+        return core.graph.num_factors <= tuning.MOST_CYCLE_FACTORS and core.is_flat
+    return core.graph.num_variables <= tuning.PROBE_NODES

@@ -16,10 +16,18 @@ from mapbench.solvers.cuts.binary import is_plainly_submodular
 from mapbench.solvers.local import packing, tabu, vns
 
 
+def _has_hub(problem: Subproblem) -> bool:
+    return bool(np.diff(problem.spins.start).max() > tuning.PROBE_NODES)
+
+
 def _has_strips(problem: Subproblem) -> bool:
-    is_sparse = problem.has_spins and problem.mean_degree <= tuning.STRIP_DEGREE
-    # A hub puts the whole graph into one layer.
-    return is_sparse and np.diff(problem.spins.start).max() <= tuning.PROBE_NODES
+    """A hub puts the whole graph into one layer."""
+    return problem.has_spins and problem.mean_degree <= tuning.STRIP_DEGREE and not _has_hub(problem)
+
+
+def _bp_share(problem: Subproblem) -> float:
+    """No flip of one spin can turn a hub, whose labels messages weigh from the start."""
+    return 0.5 * _has_hub(problem) if problem.has_spins else _general_share(problem)
 
 
 def _expansion_share(problem: Subproblem) -> float:
@@ -106,7 +114,7 @@ TASKS = (
     Task("dense packing", _dense_packing, dense_packing.share, "relaxation", wait=16, proves=True),
     Task("expansion", solver("expansion", listens=False), _expansion_share, wait=2, is_finite=True),
     Task("packing", in_rounds("packing", packing.rounds), lambda p: 2 * p.is_packing, wait=8, **_SEARCH),
-    Task("bp", solver("bp", listens=False), _general_share, wait=16),
+    Task("bp", solver("bp", listens=False), _bp_share, wait=16),
     Task("anneals", _anneal, _anneal_share, "breeder", wait=_anneal_wait, is_lumpy=True, **_SEARCH),
     Task("reheats", reheats.improve, lambda p: 1.5 * p.has_spins, "annealing", wait=_reheat_wait, **_SEARCH),
     Task("vns", in_rounds("vns", vns.rounds), _general_share, wait=32, **_SEARCH),
