@@ -23,10 +23,11 @@ def image(seed, scale, offset):
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (0.37, 0), (1e-9, 0), (3, 1e12), (1e9, 0)])
-@pytest.mark.parametrize("seed", [0, 2])
+@pytest.mark.parametrize("seed", [2, 3])
 def test_regions_close_the_gap_with_a_checkable_proof(monkeypatch, seed, scale, offset):
     model = image(seed, scale, offset)
     exact = mb.solve(model, "elimination")
+    assert mb.solve(model, "trws").status == "feasible"
     deny_elimination(monkeypatch, 1e4)
     only_the_prover(monkeypatch)
     monkeypatch.setattr(tuning, "WORTHWHILE", 4)

@@ -48,10 +48,8 @@ class Account:
         """Whether the task applies."""
         if problem is not self._problem:
             self._problem, self._cost_at_end, self.first_share = problem, -math.inf, 0.0
-            share, has_work = (
-                self.task.share,
-                self.task.proves or problem.graph.num_factors or not self.task.needs_factors,
-            )
+            task, share = self.task, self.task.share
+            has_work = task.proves or problem.graph.num_factors or not task.needs_factors
             self.first_share = self.share = float(has_work and (share(problem) if callable(share) else share))
         return self.first_share > 0
 

@@ -1,5 +1,6 @@
 """`auto`'s tasks, one row each. Among those that wait equally long, the earlier row starts first."""
 
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,8 @@ def _shortlist(worker: Worker) -> None:
     """One round, in one turn: any other task would do the same more slowly. The prover then goes on."""
     if next(worker.rounds(), False) is None:
         worker.store.book("shortlist")
-        *_, worker.store.spare_ascent = None, *shortlist.rounds(worker.linked("shortlist"), 1)
+        for ascent in deque(shortlist.rounds(worker.linked("shortlist"), 1), maxlen=1):
+            worker.store.spare_ascent = ascent
 
 
 def _anneal(worker: Worker) -> None:
