@@ -119,7 +119,7 @@ def as_knapsacks(model: Model, format_name: str) -> tuple[Model, list[Knapsack]]
             tables += [(np.array([v]), np.array([0, penalty])) for v in excuse]
             added += len(excuse)
     if added:
-        notice = "%s has no wide soft constraint, so %d last variables are added: each is 1 if one is broken"
+        notice = "%s has no wide soft constraint, so %d last variables are added: only the optimum is kept"
         logging.getLogger("mapbench").warning(notice, format_name, added)
     return _extended(model, added, tables), knapsacks
 

@@ -1,6 +1,7 @@
 """Evidence for many cases: a table with a column for each variable, and gaps."""
 
 import difflib
+import logging
 import os
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -172,10 +173,11 @@ def _columns(
             raise InputError(f"there are two columns for the variable {finder.by_text.name_of(variable)!r}")
     for place in sorted(found.keys() - variables.keys()):
         name = str(names[place]).strip()
-        is_id = _ID_NAME.fullmatch(name) or (
-            place == 0 and not _may_be_variable(model, places, name, cells_of(0))
-        )
-        if id_place is None and is_id and (name or place == 0):
+        if id_place is None and _ID_NAME.fullmatch(name) and (name or place == 0):
+            id_place = place
+            continue
+        if id_place is None and place == 0 and variables and _holds_ids(model, places, name, cells_of(0)):
+            logging.getLogger("mapbench").warning(f"The first column, {name!r}, is taken for the cases' ids.")
             id_place = place
             continue
         try:
@@ -186,6 +188,11 @@ def _columns(
     return variables, id_place
 
 
+def _holds_ids(model: Model, present: Mapping[int, int], name: str, cells: list[Any]) -> bool:
+    """A heading that is a number may be meant as a variable's index."""
+    return not name.isdecimal() and not _may_be_variable(model, present, name, cells)
+
+
 def _may_be_variable(model: Model, present: Mapping[int, int], name: str, cells: list[Any]) -> bool:
     """Whether it is spelt much like a variable that has no column, or holds nothing but states of one."""
     lookup, distinct = Lookup(model, by_text=True), {str(cell) for cell in cells if cell == cell}
@@ -194,7 +201,8 @@ def _may_be_variable(model: Model, present: Mapping[int, int], name: str, cells:
         name.casefold(), [str(lookup.name_of(v)).casefold() for v in absent], 1, 0.75
     ):
         return True
-    for variable in (v for v in absent if distinct and len(distinct - _GAPS) <= model.cardinalities[v]):
+    states = {cell.casefold() for cell in distinct} - _GAPS
+    for variable in (v for v in absent if distinct and len(states) <= model.cardinalities[v]):
         with suppress(InputError):
             for cell in distinct:
                 _label_of_text(lookup, variable, cell)

@@ -63,7 +63,7 @@ def all_different(model: Factors, variables: Ints, penalty: float = math.inf) ->
     return Constraints(starts_of(counts), *terms, *(np.full(len(counts), x) for x in (lower, 1, penalty)))
 
 
-def added_to(model: Factors, given: Any, by_name: bool) -> Constraints | None:
+def added_to(model: Factors, given: Any, by_name: bool | None) -> Constraints | None:
     """The model's constraints, and then these."""
     if isinstance(given, Linear | AllDifferent | Constraints):
         given = [given]
@@ -92,9 +92,9 @@ def added_to(model: Factors, given: Any, by_name: bool) -> Constraints | None:
 
 
 class _Indices:
-    """An integer is an index, unless `by_name`. Anything else is a name."""
+    """An integer is an index, unless `by_name`; with None, it must name nothing else. All else is a name."""
 
-    def __init__(self, model: Factors, by_name: bool) -> None:
+    def __init__(self, model: Factors, by_name: bool | None) -> None:
         self._model, self._by_name, self._lookup = model, by_name, Lookup(model)
         self._states: dict[int, Any] = {}
 
@@ -106,7 +106,15 @@ class _Indices:
             return self._lookup.variable(key)
         if not 0 <= key < self._model.num_variables:
             raise ModelError(f"the variables are 0 to {self._model.num_variables - 1}, not {key}{self._hint}")
+        if self._by_name is None and self._model.variable_names and self._lookup.has_variable(key):
+            self._require_same(key, self._lookup.variable(key), "variable")
         return int(key)
+
+    def _require_same(self, index: int, named: int, kind: str) -> None:
+        if index != named:
+            raise ModelError(
+                f"{index} is the index of one {kind} and the name of another; pass by_name=True or False"
+            )
 
     def term(self, key: Any) -> tuple[int, int]:
         if not (isinstance(key, tuple) and len(key) == 2):
@@ -117,8 +125,12 @@ class _Indices:
                 self._states[variable] = self._lookup.states_of(variable)
             fault = f"variable {key[0]!r} has no state {label!r}; its states are"
             return variable, self._states[variable].index(label, fault)
-        if not 0 <= label < (size := self._model.cardinalities[variable]):
+        size = self._model.cardinalities[variable]
+        if not 0 <= label < size:
             raise ModelError(f"variable {key[0]!r} has labels 0 to {size - 1}, not {label}{self._hint}")
+        states = self._model.state_names[variable] if self._model.state_names else ()
+        if self._by_name is None and label in states:
+            self._require_same(label, states.index(label), "state")
         return variable, int(label)
 
     @property

@@ -248,11 +248,12 @@ class Model(Factors):
         return exact_sum([self.constant, *sums])
 
     def subject_to(
-        self, constraints: "Iterable[Linear | AllDifferent | Constraints]", *, by_name: bool = False
+        self, constraints: "Iterable[Linear | AllDifferent | Constraints]", *, by_name: bool | None = None
     ) -> Self:
         """A model with more constraints. The tables are shared.
 
-        An integer is an index, unless `by_name`. Anything else is a variable's or a state's name.
+        An integer is an index, unless `by_name`. If it is also the name of another variable or state,
+        `by_name` must be given. Anything else is a name.
         """
         from mapbench.model.constraints import added_to
 

@@ -72,7 +72,8 @@ def test_repeated_terms_add_up():
 
 def test_names_serve_as_well_as_indices():
     model = free(2, 2, variable_names=["a", 0], state_names=[["no", "yes"], [-1, 1]])
-    assert allowed(model.subject_to([mb.Linear({("a", "yes"): 1, (0, 1): 1}, lower=2)])) == [(1, 0), (1, 1)]
+    both = mb.Linear({("a", "yes"): 1, (0, 1): 1}, lower=2)
+    assert allowed(model.subject_to([both], by_name=False)) == [(1, 0), (1, 1)]
     assert allowed(model.subject_to([mb.Linear({(0, -1): 1}, lower=1)], by_name=True)) == [(0, 0), (1, 0)]
 
 
@@ -132,3 +133,16 @@ def test_copies_and_files_keep_every_energy(tmp_path_factory, model):
 def test_no_export_drops_constraints(export):
     with pytest.raises(mb.UnsupportedModelError, match="constraints"):
         getattr(free(2, 2).subject_to([mb.AllDifferent([0, 1])]), export)()
+
+
+def test_an_integer_that_could_be_an_index_or_a_name_is_refused():
+    plain = mb.Model.from_costs([[0, -1], [0, -2]], [], np.zeros((2, 2)))
+    barred = [mb.Linear({(0, 1): 1}, upper=0)]
+    for names in ({"variable_names": [1, 0]}, {"state_names": [[1, 2], [1, 2]]}):
+        model = dataclasses.replace(plain, **names)
+        with pytest.raises(mb.ModelError, match="by_name=True or False"):
+            model.subject_to(barred)
+        assert allowed(model.subject_to(barred, by_name=False)) == [(0, 0), (0, 1)]
+        assert allowed(model.subject_to(barred, by_name=True)) != [(0, 0), (0, 1)]
+    with pytest.raises(mb.ModelError, match="labels 0 to 1, not -1"):
+        plain.subject_to([mb.Linear({(0, -1): 1}, lower=1)])
