@@ -55,6 +55,9 @@ class _Replay:
         self.ceilings, self.next = indices(step["ceiling"], _LARGEST), indices(step["move_start"])
         self.ends, nodes = np.append(self.next[1:], len(self.moves)), len(self.ceilings)
         require((self.next <= self.ends).all(), "the starts of a search's moves must rise")
+        below_root = ("parent", "second", "fresh", "variable", "low", "high")
+        counts = {len(self.next), *(len(step[field]) + 1 for field in below_root)}
+        require(counts == {nodes}, "a search needs each field once for each node")
         # Both children of a node share one split, so between them they cover it.
         parents, self.children = indices(step["parent"], nodes), np.zeros((nodes, 2), np.int64)
         self.children[parents, indices(step["second"], 2)] = np.arange(1, nodes)

@@ -60,11 +60,11 @@ class Checker:
                 order = problem.variables(step["variables"])
                 return elimination.solved(problem, order, self.headroom, self.precision)
             case "sdp":
-                return semidefinite.bound(problem, step)
+                return rounded_up(semidefinite.bound(problem, step), problem)
             case "split":
                 return self.split(problem, step)
             case "search":
-                return search.searched(problem, step)
+                return rounded_up(search.searched(problem, step), problem)
         raise InvalidProof(f"there is no step {step['step']!r}")
 
     def split(self, problem: Problem, step: Step) -> int:

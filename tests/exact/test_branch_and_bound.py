@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import mapbench as mb
 from mapbench.certificates import search as replay
+from mapbench.certificates.fingerprint import fingerprint
 from mapbench.certificates.problem import whole_problem
 from mapbench.certificates.units import Units
 from mapbench.solvers.auto import portfolio
@@ -172,3 +173,24 @@ def test_shared_tables_with_different_weights_and_directions_stay_apart():
     result = mb.solve(model, NAME, certificate=True)
     assert mb.verify(model, result.certificate).status == "optimal"
     assert result.certificate.proof[0][0]["step"] == "search"
+
+
+def test_one_node_cannot_stand_for_both_sides_of_a_split():
+    model = mb.Model.from_costs([[0, 5], [0, 0]], [(0, 1)], np.zeros((2, 2)))
+    step = {"step": "search", "bits": 0, "costs": [0, 0, 0, 0, 0, 5, 0, 0], "order": [0, 1], "factors": [0]}
+    step |= {"moves": [], "move_start": [0, 0], "ceiling": [5, 5], "fresh": [0]}
+    step |= {"parent": [0, 0], "second": [0, 1], "variable": [0, 0], "low": [0, 0], "high": [1, 1]}
+    forged = mb.Certificate(fingerprint(model), [1, 0], 5.0, 5.0, [[step]])
+    assert "once for each node" in mb.verify(model, forged).reason
+
+
+@pytest.mark.parametrize(("task", "labels", "count"), [("sdp", 2, 32), ("branch-and-bound", 3, 14)])
+def test_a_core_whose_costs_have_a_wider_step_than_the_models_is_certified(monkeypatch, task, labels, count):
+    rng, pairs = np.random.default_rng(0), np.transpose(np.triu_indices(count, 1))
+    unary = np.append(np.zeros((count, labels)), [np.arange(labels)], axis=0)
+    model = mb.Model.from_costs(unary, pairs, np.eye(labels), 20 * rng.choice([-1, 1], len(pairs)))
+    deny_elimination(monkeypatch, 16)
+    monkeypatch.setattr(portfolio, "TASKS", [row for row in portfolio.TASKS if row.name in ("prover", task)])
+    result = mb.solve(model, rounds=10_000, certificate=True)
+    assert result.certificate.proof[0][-1]["step"] in ("sdp", "search")
+    assert mb.verify(model, result.certificate).status == "optimal"
