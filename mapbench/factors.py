@@ -69,6 +69,10 @@ class Constraints(NamedTuple):
     def row_of_terms(self) -> Ints:
         return np.repeat(np.arange(self.num_rows), np.diff(self.start))
 
+    def first_terms(self) -> Ints:
+        """Where each variable's terms start in each row."""
+        return np.flatnonzero(np.diff(self.row_of_terms(), prepend=-1) | np.diff(self.variables, prepend=-1))
+
     def sums(self, labels: Ints) -> Floats:
         taken = self.coefficients * (labels[self.variables] == self.labels)
         return np.bincount(self.row_of_terms(), taken, self.num_rows).astype(np.float64, copy=False)

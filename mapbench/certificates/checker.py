@@ -75,7 +75,7 @@ def _checked(model: Model, certificate: Certificate) -> Verification:
         if energy < math.inf:
             precision = int(Fraction(allowed_gap) * one / 2)
             wanted = math.ceil((energy - Fraction(model.constant)) * one) - precision
-        start, headroom = priced(model, prices, units) if prices else whole, math.ceil(excess * one)
+        start, headroom = priced(model, raw, prices, units) if prices else whole, math.ceil(excess * one)
         if prices and start.sum_of_minima < whole.sum_of_minima < math.inf:
             headroom += whole.sum_of_minima - start.sum_of_minima
         if (proved := Checker(2 * headroom + 1024, precision, iter(nodes)).bound(start, wanted)) < wanted:

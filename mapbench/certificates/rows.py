@@ -10,12 +10,12 @@ from mapbench.certificates.units import Units, numbers
 from mapbench.model import Model
 
 
-def priced(model: Model, step: Step, units: Units) -> Problem:
+def priced(model: Model, raw: Problem, step: Step, units: Units) -> Problem:
     """The tables plus multiplier · (sum - bound) for each row, which is at most 0 where the row holds.
 
     Where a soft row is broken, that may pass its penalty. The most by which it can is taken off.
     """
-    problem, rows = Problem.of(model).counted_in(units), model.free_constraints()
+    problem, rows = raw.counted_in(units), model.free_constraints()
     given = numbers(step.get("multipliers", np.zeros(rows.num_rows)), rows.num_rows)
     given = np.where(np.isfinite(np.where(given > 0, rows.upper, rows.lower)), given, 0)
     sides = np.select([given > 0, given < 0], [rows.upper, rows.lower])
@@ -23,7 +23,7 @@ def priced(model: Model, step: Step, units: Units) -> Problem:
     prices = units.within(multipliers[row] * units.within(rows.coefficients.astype(np.int64)))
     allowances = units.within(multipliers * units.within(np.array([int(side) for side in sides], object)))
 
-    firsts = np.flatnonzero(np.diff(row * model.num_variables + rows.variables, prepend=-1))
+    firsts = rows.first_terms()
     dearest = np.maximum.reduceat(prices, firsts)
     has_unpriced = np.diff(firsts, append=len(row)) < model.cardinalities[rows.variables[firsts]]
     dearest[has_unpriced] = np.maximum(dearest[has_unpriced], 0)

@@ -11,7 +11,6 @@ import numpy as np
 
 from mapbench.factors import Constraints
 from mapbench.formats.edge_lists import check_binary
-from mapbench.formats.global_functions import first_terms
 from mapbench.formats.text.decimals import Decimals
 from mapbench.formats.text.digits import SLACK
 from mapbench.formats.text.lines import Lines
@@ -241,7 +240,7 @@ def _rows_as_clauses(rows: Constraints, format_name: str) -> _Clauses:
         return np.bincount(owners, values, rows.num_rows).astype(np.float64)
 
     row = rows.row_of_terms()
-    firsts = first_terms(rows, row)
+    firsts = rows.first_terms()
     slopes = np.add.reduceat(rows.coefficients * (2 * rows.labels - 1), firsts)
     firsts, slopes = firsts[slopes != 0], slopes[slopes != 0]
     owners, step = row[firsts], np.full(rows.num_rows, math.inf)

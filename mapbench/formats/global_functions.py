@@ -124,15 +124,10 @@ def as_knapsacks(model: Model, format_name: str) -> tuple[Model, list[Knapsack]]
     return _extended(model, added, tables), knapsacks
 
 
-def first_terms(rows: Constraints, row: Ints) -> Ints:
-    """Where each variable's terms start in each row."""
-    return np.flatnonzero(np.diff(row, prepend=-1) | np.diff(rows.variables, prepend=-1))
-
-
 def _extreme_sums(rows: Constraints, cardinalities: Ints) -> Iterator[Floats]:
     """Each row's lowest sum, and then each row's highest."""
     row = rows.row_of_terms()
-    firsts = first_terms(rows, row)
+    firsts = rows.first_terms()
     has_all_labels = np.diff(firsts, append=len(row)) == cardinalities[rows.variables[firsts]]
     for pick in (np.minimum, np.maximum):
         ends = pick.reduceat(rows.coefficients, firsts)

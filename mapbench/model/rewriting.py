@@ -81,7 +81,7 @@ class Slots:
 
     def __init__(self, rows: Constraints, cardinalities: Ints) -> None:
         self.constraints, row = rows, rows.row_of_terms()
-        first = np.flatnonzero(np.diff(row * len(cardinalities) + rows.variables, prepend=-1))
+        first = rows.first_terms()
         self.term_start, self.row, self.variables = (
             np.append(first, len(row)),
             row[first],

@@ -31,7 +31,7 @@ class Store:
         self.is_exhausted = False
         """Whether a search has ruled out all that floating point can."""
         self.allowance: float | None = None
-        """For a region of an image: how far below its best labels a bound may stay."""
+        """For an undecided region: how far below its best labels a bound may stay."""
         self.spare_ascent: DualAscent | None = None
         """One that a search has finished with, for the prover to go on from."""
         self.derivations = WeakKeyDictionary({whole.links: self.tree.derivation()})

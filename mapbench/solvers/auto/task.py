@@ -107,14 +107,10 @@ class Worker:
             if gain:
                 self.advance(gain / (gap if gap < math.inf else root.bound))
 
-    def prove(
-        self, bound: float, step: str, nodes: Callable[[], list[list[Step]]], rounding: float | None = None
-    ) -> None:
+    def prove(self, bound: float, step: str, nodes: Callable[[], list[list[Step]]]) -> None:
         """A bound on the problem, its constant included, and the proof that starts from that problem."""
-        store, problem = self.store, self.problem
-        rounding = None if problem.lifts else rounding
-        self.raise_bound(min(self._set_aside, bound), BoundSource.EXACT_METHOD, step, rounding)
-        store.take_proof(problem, store.root.safe_bound(bound, rounding), nodes)
+        self.raise_bound(min(self._set_aside, bound), BoundSource.EXACT_METHOD, step)
+        self.store.take_proof(self.problem, self.store.root.safe_bound(bound), nodes)
 
     def adopt_proof(self, part: Run) -> None:
         """Of a `linked` run."""

@@ -80,6 +80,6 @@ class Cut:
 
 def dual_proof(graph: FactorGraph, messages: Floats) -> tuple[list[list[dict[str, Any]]], float]:
     """One `dual` step, and the bound that a checker gets from it at least."""
-    # Unlike `dual_bound`, a checker leaves no forbidden label out of an edge's minimum.
+    # Forbidden labels stay in the edges' minima here, which can only lower the bound.
     bound = dual_bound(graph._replace(unary=np.minimum(graph.unary, _FORBIDDEN)), messages)
     return [[{"step": "dual", "messages": messages, "cycles": [], "multipliers": [], "drop": []}]], bound

@@ -29,12 +29,8 @@ class ImageDual:
 
     def rounds(self, proved_apart: ProvedApart) -> Iterator[None]:
         """Each goes further than the last, until too much stays undecided."""
-        undecided, bound, effort = (
-            Regions(self._at, self, proved_apart),
-            self._ascend(tuning.FIRST_NARROWING // 2),
-            0,
-        )
-        rise = math.inf
+        undecided, effort = Regions(self._at, self, proved_apart), 0
+        bound, rise = self._ascend(tuning.FIRST_NARROWING // 2), math.inf
         for done in itertools.count():
             if is_rising := rise > tuning.ROOT_PATIENCE * (self._at.target - bound):
                 earlier, bound = bound, self._ascend(tuning.FIRST_NARROWING << done)

@@ -22,10 +22,8 @@ class _Walk:
 
 def improve(worker: Worker) -> None:
     problem, run, graph = worker.problem, worker.run, worker.problem.graph
-    chain, walk = (
-        Chain(run, problem.spins),
-        worker.store.shared("reheats", problem, lambda: _Walk(worker.best())),
-    )
+    chain = Chain(run, problem.spins)
+    walk = worker.store.shared("reheats", problem, lambda: _Walk(worker.best()))
     for _ in worker.rounds():
         start = walk.labels = min(walk.labels, worker.best(), key=lambda labels: total_cost(graph, labels))
         walk.sweeps = min(walk.sweeps * tuning.REHEAT_GROWTH, tuning.MOST_ANNEAL)

@@ -126,7 +126,7 @@ class AnnealingBreeder(SpinBreeder):
         return self.lengths.annealed(tournament, anneal, self.polished)
 
     def polished(self, solution: Solution) -> Solution:
-        """Reheat until that has failed for as many sweeps as an anneal has."""
+        """Reheat until that has failed for a share of an anneal's sweeps."""
         budget = idle = self.lengths.last * tuning.REHEAT_PATIENCE
         sweeps = round(min(self.lengths.last / 4, tuning.LONGEST_REHEAT))
         while idle > 0 and not self.run.out_of_time:
